@@ -1,0 +1,1 @@
+"""Posts as users supply them: the record classes, their limits, and the file readers."""

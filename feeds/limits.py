@@ -1,0 +1,18 @@
+"""The size limits on a post."""
+
+from pydantic import BaseModel, Field
+
+MB = 1024 * 1024
+
+
+class Limits(BaseModel):
+    max_record_bytes: int = Field(16 * MB, gt=0, description="Largest Kafka record.")
+    max_text_chars: int = Field(100_000, gt=0, description="Longest text.")
+    max_json_depth: int = Field(64, gt=2, le=500, description="Deepest JSON nesting.")
+    max_meta_bytes: int = Field(64 * 1024, gt=0, description="Largest `meta`, as JSON.")
+    max_id_chars: int = Field(1024, gt=0, description="Longest `id`, `created_at` or `lang`.")
+    max_images: int = Field(20, gt=0, description="Most images in a post.")
+    max_image_bytes: int = Field(32 * MB, gt=0, description="Largest image file.")
+    max_image_pixels: int = Field(120_000_000, gt=0, description="Most pixels in an image.")
+    max_redirects: int = Field(3, ge=0, description="Most redirects in a download.")
+    download_seconds: float = Field(15, gt=0, description="Deadline for a whole download.")

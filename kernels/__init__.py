@@ -1,0 +1,1 @@
+"""Numerical building blocks of the models and their losses."""

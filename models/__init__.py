@@ -1,0 +1,1 @@
+"""MLFC, its backbones and preprocessing, and the model folder format."""

@@ -1,0 +1,60 @@
+"""The model folder: `model.json` and `weights.safetensors`. Imports no torch."""
+
+import hashlib
+import json
+from pathlib import Path
+
+from huggingface_hub import snapshot_download
+from pydantic import ValidationError
+
+from models.spec import ModelSpec
+
+SPEC_FILE = "model.json"
+WEIGHTS_FILE = "weights.safetensors"
+SHIPPED_POST_MODEL = Path(__file__).parent / "shipped" / "post"
+
+# Raise it with any change to text preparation, image decoding or windows that can move a result:
+# cached results and cached training features are keyed by it.
+PREPROCESSING_VERSION = 1
+
+
+class ModelError(Exception):
+    """A model cannot be found or read."""
+
+
+def find_model(name: str) -> Path:
+    """The folder for `shipped`, a path or a hub name."""
+    if name == "shipped":
+        return SHIPPED_POST_MODEL
+    if (folder := Path(name).expanduser()).is_dir():
+        return folder
+    try:
+        return Path(snapshot_download(name, allow_patterns=[SPEC_FILE, WEIGHTS_FILE]))
+    except (OSError, ValueError) as error:
+        raise ModelError(
+            f"the model {name!r} is not a folder, and the hub did not serve it "
+            f"({type(error).__name__})"
+        ) from None
+
+
+def read_spec(folder: Path) -> ModelSpec:
+    for name in (SPEC_FILE, WEIGHTS_FILE):
+        if not (folder / name).is_file():
+            raise ModelError(f"{folder} is not a moodstream model: it has no {name}")
+    try:
+        fields = json.loads((folder / SPEC_FILE).read_bytes())
+        if isinstance(fields, dict) and fields.get("format") != 1:
+            raise ModelError(
+                f"{folder} has model format {fields.get('format')}; this release reads format 1"
+            )
+        return ModelSpec.model_validate(fields)
+    except (ValidationError, ValueError) as error:
+        raise ModelError(f"{folder / SPEC_FILE} is damaged: {error}") from None
+
+
+def digest(folder: Path) -> str:
+    """Changes with the weights, the spec or the preprocessing."""
+    with (folder / WEIGHTS_FILE).open("rb") as weights:
+        hashed = hashlib.file_digest(weights, "sha256")
+    hashed.update(f"{PREPROCESSING_VERSION}{read_spec(folder).model_dump_json()}".encode())
+    return hashed.hexdigest()

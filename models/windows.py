@@ -1,0 +1,46 @@
+"""Long texts: cutting them into windows, and joining the windows' verdicts."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from tokenizers import Encoding
+
+Probabilities = NDArray[np.float64]
+
+_SENTENCE_ENDS = frozenset(".!?…。؟।")
+# The weight of a neutral window: 1,000 of them weigh a tenth of one opinion with a margin of 0.3.
+_NEUTRAL_WEIGHT = 1e-5
+
+
+def split_windows(text: str, encoding: Encoding, room: int) -> list[list[int]]:
+    """Cut the tokens of `text` into windows of at most `room`, with every token in exactly one.
+
+    A window ends with a sentence if it can, else with a word.
+    """
+    ids = encoding.ids
+    if len(ids) <= room:
+        return [ids]
+    ends = [end for _, end in encoding.offsets]
+    windows, start = [], 0
+    while len(ids) - start > room:
+        cuts = range(start + room, start + room // 4, -1)
+        word_ends = [cut for cut in cuts if text[ends[cut - 1] : ends[cut - 1] + 1] == " "]
+        sentence_ends = [
+            cut for cut in word_ends or cuts if text[ends[cut - 1] - 1] in _SENTENCE_ENDS
+        ]
+        cut = (sentence_ends or word_ends or cuts)[0]
+        windows.append(ids[start:cut])
+        start = cut
+    return [*windows, ids[start:]]
+
+
+def combine_windows(probabilities: Probabilities, labels: Sequence[str]) -> Probabilities:
+    """Average [windows, classes] into [classes], so that filler cannot drown an opinion.
+
+    A window weighs the square of the margin by which its likeliest class beats `neutral`.
+    """
+    if len(probabilities) == 1 or "neutral" not in labels:
+        return probabilities.mean(0)
+    margin = probabilities.max(1) - probabilities[:, labels.index("neutral")]
+    return np.average(probabilities, axis=0, weights=margin**2 + _NEUTRAL_WEIGHT)

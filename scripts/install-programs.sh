@@ -1,0 +1,57 @@
+#!/bin/sh
+# Installs those of the named programs (java, mvn, redis-server, kcat) that are not on PATH.
+set -eu
+
+has() { command -v "$1" >/dev/null 2>&1; }
+
+java_is_usable() {
+    major=$(java -version 2>&1 | sed -n 's/.* version "\([0-9]*\).*/\1/p')
+    [ "${major:-0}" -ge 17 ]
+}
+
+package_of() {
+    case "$1:$2" in
+        apt-get:java) echo default-jre-headless ;;
+        dnf:java) echo java-latest-openjdk-headless ;;
+        pacman:java) echo jre-openjdk-headless ;;
+        brew:java) echo openjdk ;;
+        *:mvn) echo maven ;;
+        apt-get:*) echo "$2" ;;
+        *:redis-server) echo redis ;;
+        *) echo "$2" ;;
+    esac
+}
+
+missing_of() {
+    for program in "$@"; do
+        if [ "$program" = java ]; then java_is_usable; else has "$program"; fi || printf ' %s' "$program"
+    done
+}
+
+install_with() {
+    manager=$1
+    shift
+    packages=$(for program in "$@"; do package_of "$manager" "$program"; done)
+    root=
+    [ "$(id -u)" = 0 ] || root=sudo
+    echo "Installing with $manager:" $packages >&2
+    case $manager in
+        apt-get) $root apt-get update -qq && $root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq $packages ;;
+        dnf) $root dnf install -y -q $packages ;;
+        pacman) $root pacman -S --needed --noconfirm $packages ;;
+        brew) brew install $packages ;;
+    esac
+}
+
+missing=$(missing_of "$@")
+[ -n "$missing" ] || exit 0
+for manager in apt-get dnf pacman brew; do
+    if has $manager; then
+        install_with $manager $missing || true
+        break
+    fi
+done
+missing=$(missing_of "$@")
+[ -n "$missing" ] || exit 0
+echo "Please install these, put them on PATH and try again (java must be 17 or later):$missing" >&2
+exit 1

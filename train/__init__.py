@@ -1,0 +1,1 @@
+"""Training and evaluation. Start at `python -m train.run --help`."""

@@ -1,0 +1,6 @@
+# Text alone: the backbone, pooling and a classifier.
+model:
+  image: null
+  fusion: {layers: 0, convolution: false, gelu_logits: false}
+losses: {supcon: 0, lbcl: 0}
+augment: null

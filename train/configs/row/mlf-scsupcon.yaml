@@ -1,0 +1,3 @@
+model:
+  fusion: {convolution: false}
+losses: {supcon: 1, lbcl: 0}

@@ -1,0 +1,1 @@
+losses: {supcon: 1, lbcl: 1}

@@ -1,0 +1,3 @@
+# MVSA as its authors publish it, split 8:1:1. Give the folder as data.main.mvsa=...
+data:
+  main: {mvsa: "${data_dir}/MVSA", train: null, dev: null, test: null}

@@ -1,0 +1,138 @@
+"""Reading and checking every data set of a run, before any training starts."""
+
+import random
+from collections import Counter, defaultdict
+from dataclasses import replace
+from pathlib import Path
+
+from feeds.files import read_json_lines
+from feeds.limits import Limits
+from feeds.media import MediaError, read_inline
+from feeds.posts import LabelledPost, Medium, Rejected, parse_object, to_post
+from train import derived
+from train.config import Config, DataSet, TrainingError
+from train.examples import Example, Splits
+from train.mvsa import read_mvsa
+
+FAULTS_SHOWN = 20
+# Not the run's seed: runs with different seeds must share their splits to be compared.
+SPLIT_SEED = 0
+
+
+def load_data(config: Config, labels: list[str] | None) -> tuple[dict[str, Splits], list[str]]:
+    """Return each data set's splits, and the labels: those given, else those in training."""
+    faults: list[str] = []
+    data = {
+        name: _read_splits(spec, config.score_test, faults) for name, spec in config.data.items()
+    }
+    found = {e.label.casefold(): e.label for splits in data.values() for e in splits["train"]}
+    labels = labels or sorted(found.values())
+    data = {name: _match_labels(splits, labels, faults) for name, splits in data.items()}
+    raise_faults(faults)
+    if len(labels) < 2:
+        raise TrainingError(f"training needs two classes or more; the data has {labels}")
+    if empty := [label for label in labels if label.casefold() not in found]:
+        raise TrainingError(
+            f"no training post has the label {', '.join(map(repr, empty))}. Add some, or leave "
+            f"the class out with labels=[{','.join(x for x in labels if x not in empty)}]"
+        )
+    return {name: _derive(name, spec, data) for name, spec in config.data.items()}, labels
+
+
+def raise_faults(faults: list[str]) -> None:
+    if faults := list(dict.fromkeys(faults)):
+        more = [f"... and {len(faults) - FAULTS_SHOWN} more"] * (len(faults) > FAULTS_SHOWN)
+        raise TrainingError("\n".join(["the data has faults:", *faults[:FAULTS_SHOWN], *more]))
+
+
+def read_labelled(path: Path, faults: list[str]) -> list[Example]:
+    examples, limits = [], Limits()
+    with path.open("rb") as file:
+        for number, line in read_json_lines(file):
+            place = f"{path}:{number}"
+            try:
+                post = to_post(parse_object(line, limits), limits, LabelledPost)
+                if not (label := "" if post.label is None else str(post.label).strip()):
+                    raise Rejected("invalid_field", "the post has no `label`")
+                images = tuple(_find_image(m, path.parent, limits) for m in post.images or ())
+                examples.append(Example(place, label, post.text, images, post.back_translation))
+            except (Rejected, MediaError) as error:
+                faults.append(f"{place}: {error}")
+    return examples
+
+
+def _find_image(medium: Medium, folder: Path, limits: Limits) -> Path | bytes:
+    if medium.data is not None:
+        return read_inline(medium.data, limits.max_image_bytes)
+    if medium.path is None:
+        raise MediaError("training reads images by `path` or `data`; download this `url` first")
+    if not (file := folder / medium.path).is_file():
+        raise MediaError(f"the image {medium.path!r} is missing")
+    return file
+
+
+def _read_splits(spec: DataSet, with_test: bool, faults: list[str]) -> Splits:
+    splits: Splits = {}
+    try:
+        if spec.mvsa is not None:
+            rest, splits["test"] = _hold_out(read_mvsa(spec.mvsa, faults), 1 / 10)
+            splits["train"], splits["dev"] = _hold_out(rest, 1 / 9)
+        if spec.train is not None:
+            splits["train"] = read_labelled(spec.train, faults)
+            if spec.dev is None:
+                splits["train"], splits["dev"] = _hold_out(splits["train"], spec.dev_share)
+            else:
+                splits["dev"] = read_labelled(spec.dev, faults)
+        if spec.test is not None and with_test:
+            splits["test"] = read_labelled(spec.test, faults)
+    except OSError as error:
+        raise TrainingError(f"{error.filename}: {error.strerror}") from None
+    return {split: found for split, found in splits.items() if with_test or split != "test"}
+
+
+def _hold_out(examples: list[Example], share: float) -> tuple[list[Example], list[Example]]:
+    """Split each class at random. Copies of a post stay on one side."""
+    by_label: dict[str, dict[object, list[Example]]] = defaultdict(lambda: defaultdict(list))
+    for example in examples:
+        by_label[example.label.casefold()][example.text, example.images].append(example)
+    kept, held, rng = [], [], random.Random(SPLIT_SEED)
+    for _, posts in sorted(by_label.items()):
+        groups = rng.sample(list(posts.values()), len(posts))
+        count = min(max(round(len(groups) * share), 1), len(groups) - 1)
+        held += [group[0] for group in groups[:count]]
+        kept += [example for group in groups[count:] for example in group]
+    return kept, held
+
+
+def _match_labels(splits: Splits, labels: list[str], faults: list[str]) -> Splits:
+    known = {label.casefold(): label for label in labels}
+    unknown = [e for found in splits.values() for e in found if e.label.casefold() not in known]
+    for label, count in Counter(example.label for example in unknown).items():
+        place = next(example.place for example in unknown if example.label == label)
+        faults.append(
+            f"{place}: unknown label {label!r} ({count} posts). The classes are {labels}; "
+            "set others with labels=[...]"
+        )
+    return {
+        split: [replace(e, label=known.get(e.label.casefold(), e.label)) for e in found]
+        for split, found in splits.items()
+    }
+
+
+def _derive(name: str, spec: DataSet, data: dict[str, Splits]) -> Splits:
+    splits = {}
+    for split, examples in data[name].items():
+        rng = random.Random(f"{SPLIT_SEED}{name}{split}")
+        if spec.limit is not None and len(examples) > spec.limit:
+            examples = rng.sample(examples, spec.limit)
+        if spec.derive == "images_only":
+            examples = derived.images_only(examples)
+        elif spec.derive == "with_emoji":
+            examples = derived.with_emoji(examples, rng)
+        elif spec.pictures is not None:
+            lender = data[spec.pictures].get(split, [])
+            examples = derived.with_neutral_pictures(examples, lender, rng)
+        if not examples:
+            raise TrainingError(f"the data set {name!r} has no posts for its {split} split")
+        splits[split] = examples
+    return splits

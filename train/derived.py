@@ -1,0 +1,61 @@
+"""Data sets made from others, to teach what no labelled set shows."""
+
+import random
+from dataclasses import replace
+
+from models.emoji_words import FEELINGS
+from train.examples import Example
+
+_POSITIVE = (
+    "love it",
+    "happy",
+    "so funny",
+    "fun",
+    "delicious",
+    "awesome",
+    "great",
+    "hooray",
+    "thanks",
+)
+_PLAYFUL = FEELINGS["so funny"] + FEELINGS["fun"] + "💀🙃🤷🤔👀"
+_THINGS = "☕🍕🚗🚌✈🏠📱💻📷📺📚📅📍📢🎵🎬⚽🏀🌍🌧➡👇👉🔗🔴📦🛒🤔👀😐"
+
+
+def images_only(examples: list[Example]) -> list[Example]:
+    return [replace(e, text=None, back_translation=None) for e in examples if e.images]
+
+
+def with_neutral_pictures(
+    examples: list[Example], lender: list[Example], rng: random.Random
+) -> list[Example]:
+    """Give each text an unrelated neutral picture. Its label stays."""
+    pictures = [e.images for e in lender if e.images and e.label == "neutral"]
+    return [replace(e, images=rng.choice(pictures)) for e in examples] if pictures else []
+
+
+def with_emoji(examples: list[Example], rng: random.Random) -> list[Example]:
+    """Add an emoji to each text. These examples are model-labelled, by three rules.
+
+    A feeling decides the label of a neutral text, or of no text. An opinion outlasts a playful
+    emoji. A thing changes nothing.
+    """
+    derived = []
+    for example in examples:
+        text, label = example.text or "", example.label
+        if label != "neutral":
+            symbols = _PLAYFUL + _THINGS
+        elif rng.random() < 0.25:
+            symbols = _THINGS
+        else:
+            label = rng.choice(("positive", "negative"))
+            symbols = "".join(
+                group for words, group in FEELINGS.items()
+                if (words in _POSITIVE) == (label == "positive")
+            )  # fmt: skip
+        symbol = rng.choice(symbols)
+        if example.label == "neutral" and rng.random() < 0.15:
+            # The emoji alone; or nothing at all, which is what a bare link leaves.
+            text, symbol = "", rng.choice((symbol, "")) if label == "neutral" else symbol
+        text = f"{symbol} {text}" if rng.random() < 0.15 else f"{text} {symbol}"
+        derived.append(replace(example, text=text, label=label, back_translation=None))
+    return derived

@@ -1,0 +1,58 @@
+"""Classification metrics, in percent, and their intervals."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from sklearn.metrics import accuracy_score, f1_score, recall_score
+
+RESAMPLES = 200
+CONFIDENCE_BINS = 10
+
+
+def _macro_recall(truth: np.ndarray, guess: np.ndarray, **options: object) -> float:
+    return recall_score(truth, guess, labels=np.unique(truth), average="macro", **options)
+
+
+METRICS: dict[str, Callable[..., float]] = {
+    "accuracy": accuracy_score,
+    "weighted_f1": partial(f1_score, average="weighted", zero_division=0),
+    "macro_f1": partial(f1_score, average="macro", zero_division=0),
+    "macro_recall": partial(_macro_recall, zero_division=0),
+}
+
+
+def measure(metric: str, truth: np.ndarray, probabilities: np.ndarray) -> float:
+    return 100 * float(METRICS[metric](truth, probabilities.argmax(1)))
+
+
+def interval(metric: str, truth: np.ndarray, probabilities: np.ndarray) -> tuple[float, float]:
+    """The central 95% of the metric over bootstrap resamples of the posts."""
+    draws = np.random.default_rng(0).integers(len(truth), size=(RESAMPLES, len(truth)))
+    values = [measure(metric, truth[draw], probabilities[draw]) for draw in draws]
+    low, high = np.percentile(values, [2.5, 97.5])
+    return float(low), float(high)
+
+
+def class_weights(truth: np.ndarray, balance: float = 1) -> np.ndarray:
+    """A weight for each post, summing to 1. At balance 1, every class weighs the same."""
+    weights = np.bincount(truth)[truth].astype(float) ** -balance
+    return weights / weights.sum()
+
+
+def reliability(truth: np.ndarray, probabilities: np.ndarray, balance: float = 1) -> np.ndarray:
+    """Rows of (weight, mean confidence, accuracy), one for each bin of confidence in use."""
+    weights, confidence = class_weights(truth, balance), probabilities.max(1)
+    right = probabilities.argmax(1) == truth
+    bins = np.minimum((confidence * CONFIDENCE_BINS).astype(int), CONFIDENCE_BINS - 1)
+    sums = np.stack(
+        [np.bincount(bins, weights * value) for value in (1, confidence, right)], axis=1
+    )
+    used = sums[sums[:, 0] > 0]
+    return np.hstack([used[:, :1], used[:, 1:] / used[:, :1]])
+
+
+def calibration_error(truth: np.ndarray, probabilities: np.ndarray, balance: float = 1) -> float:
+    """Expected calibration error of the top label, from 0 to 1."""
+    weight, confidence, accuracy = reliability(truth, probabilities, balance).T
+    return float(weight @ np.abs(confidence - accuracy))

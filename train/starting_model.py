@@ -1,0 +1,47 @@
+"""The model that a run starts from."""
+
+from pathlib import Path
+
+import torch
+
+from models.device import choose_dtype
+from models.folder import WEIGHTS_FILE, read_spec
+from models.post_model import PostModel
+from models.spec import ModelSpec
+from models.weights import apply_changes, read_weights
+from train.config import Config, TrainingError
+
+
+def build_model(
+    config: Config, init: Path | None, labels: list[str], device: torch.device
+) -> PostModel:
+    """A new model, or `init`'s. Given both, `model` may add an image branch to `init`."""
+    torch.manual_seed(config.seed)
+    parent = read_spec(init) if init else None
+    architecture = config.model or (parent and parent.architecture)
+    assert architecture is not None
+    spec = ModelSpec(labels=labels, architecture=architecture.model_copy(deep=True))
+    model = PostModel(spec, device, choose_dtype(device, config.precision))
+    if init and parent:
+        _inherit(model, parent, init)
+    return model.to(device)
+
+
+def _inherit(model: PostModel, parent: ModelSpec, folder: Path) -> None:
+    if model.spec.architecture.text != parent.architecture.text:
+        raise TrainingError(f"`model.text` must be that of `init`: {parent.architecture.text}")
+    mlfc, changes = read_weights(folder / WEIGHTS_FILE)
+    # Classes are matched by name; a new one starts untrained.
+    for name, fresh in model.mlfc.classifier.state_dict(prefix="classifier.").items():
+        for at, label in enumerate(model.spec.labels):
+            if label in parent.labels:
+                fresh[at] = mlfc[name][parent.labels.index(label)]
+        mlfc[name] = fresh
+    try:
+        model.mlfc.load_state_dict(mlfc, strict=False)
+    except RuntimeError as error:
+        raise TrainingError(f"`model` does not fit the weights of `init`: {error}") from None
+    if model.text:
+        apply_changes(model.text, changes)
+    if model.spec.labels == parent.labels:
+        model.spec.calibration = dict(parent.calibration)
