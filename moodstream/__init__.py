@@ -1,0 +1,1 @@
+"""Streaming sentiment for social media posts, on Kafka."""

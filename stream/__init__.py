@@ -1,0 +1,1 @@
+"""The service: scoring pipeline, Kafka worker, local services and command line."""

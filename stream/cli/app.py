@@ -1,0 +1,35 @@
+"""The commands, under one name."""
+
+import logging
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from stream.cli.demo import demo
+from stream.cli.options import reporting_errors
+from stream.cli.publish import publish
+from stream.cli.score import score
+from stream.cli.services import local, worker
+from stream.cli.tail import tail
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for command in (demo, local, worker, publish, tail, score):
+    app.command()(reporting_errors(command))
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(version("moodstream"))
+        raise typer.Exit
+
+
+@app.callback()
+def main(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Streaming sentiment for social media posts, on Kafka. Start with `moodstream demo`."""
+    # aiokafka logs each failed connection; commands say the same once, in their own words.
+    logging.getLogger("aiokafka").setLevel(logging.CRITICAL)

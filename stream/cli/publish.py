@@ -1,0 +1,83 @@
+"""`moodstream publish`"""
+
+import asyncio
+from collections import Counter
+from typing import Annotated
+
+import typer
+
+from feeds.posts import Rejected
+from stream.cli.options import with_settings
+from stream.cli.sources import Source
+from stream.cli.terminal import complain, counter
+from stream.errors import StartupError
+from stream.kafka import create_topics, new_producer
+from stream.packing import pack_post
+from stream.settings import KafkaSettings
+from stream.window import Window
+from stream.writer import RecordTooLarge, Writer
+
+PATIENCE_SECONDS = 120
+RECORDS_IN_FLIGHT = 4096
+BYTES_IN_FLIGHT = 64 * 1024 * 1024
+
+
+@with_settings(KafkaSettings, omit=["max_redirects", "download_seconds"])
+def publish(
+    file: Annotated[str, typer.Argument(help="JSON Lines, a post a line; - is standard input.")],
+    settings: KafkaSettings,
+) -> None:
+    """Send posts to Kafka. Local images are inlined, and a post without an id gets one.
+
+    Exit status: 0 if Kafka has every post, 1 if some were refused, 2 on wrong usage.
+    """
+    counts = asyncio.run(publish_file(Source(file), settings))
+    refused = f"; {counts['refused']:,} were refused" if counts["refused"] else ""
+    complain(f"Published {counts['sent']:,} posts to {settings.posts_topic}{refused}")
+    raise typer.Exit(1 if refused else 0)
+
+
+async def publish_file(source: Source, settings: KafkaSettings) -> Counter[str]:
+    """Count the posts `sent` and `refused`. Each refusal is named on standard error."""
+    topic, counts = settings.posts_topic, Counter[str]()
+    window = Window(RECORDS_IN_FLIGHT, BYTES_IN_FLIGHT)
+    unconfirmed: list[int] = []
+    await create_topics(settings, [topic])
+
+    def refuse(number: int, reason: str) -> None:
+        counts["refused"] += 1
+        complain(f"line {number}: {reason}")
+
+    async def send(writer: Writer, number: int, post_id: str, value: bytes) -> None:
+        try:
+            async with asyncio.timeout(PATIENCE_SECONDS):
+                await writer.write(topic, post_id, value)
+            counts["sent"] += 1
+        except RecordTooLarge:
+            refuse(number, f"{len(value):,} bytes is over the topic's max.message.bytes")
+        except TimeoutError:
+            unconfirmed.append(number)
+        window.leave(len(value))
+
+    async with new_producer(settings, linger_ms=5) as producer, asyncio.TaskGroup() as sends:
+        writer = Writer(producer)
+        with counter("Published") as progress:
+            async for number, line in source.lines():
+                try:
+                    post_id, value, warnings = pack_post(line, source.folder, settings)
+                except Rejected as rejected:
+                    refuse(number, rejected.message)
+                    continue
+                for warning in warnings:
+                    complain(f"line {number}: warning: {warning}")
+                await window.enter(len(value))
+                if unconfirmed:
+                    break
+                sends.create_task(send(writer, number, post_id, value))
+                progress.update()
+    if unconfirmed:
+        raise StartupError(
+            f"Kafka did not confirm a post in {PATIENCE_SECONDS} s. "
+            f"Publish again from line {min(unconfirmed)}"
+        )
+    return counts

@@ -1,0 +1,1 @@
+"""Real Kafka and Redis on loopback, for trying moodstream and for its tests."""

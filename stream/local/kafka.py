@@ -1,0 +1,97 @@
+"""A single Apache Kafka node in KRaft mode, run from the jars on Maven Central."""
+
+import base64
+import hashlib
+import json
+import shutil
+import subprocess
+import tempfile
+import uuid
+from collections.abc import Callable
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+from stream.errors import StartupError
+from stream.local.processes import LOOPBACK, Service, accepts_connections, find_program, free_port
+
+POM = Path(__file__).with_name("pom.xml")
+# A quick start and a small footprint matter more here than peak throughput.
+_JAVA_OPTIONS = (
+    "-Xmx512m",
+    "-XX:+UseSerialGC",
+    "-XX:TieredStopAtLevel=1",
+    "-Djava.net.preferIPv4Stack=true",
+    "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
+)
+
+
+def kafka_service(folder: Path, port: int, announce: Callable[[str], object]) -> Service:
+    java = [find_program("java"), *_JAVA_OPTIONS, "-cp", f"{_fetch_jars(announce)}/*"]
+    storage, config = folder / "kafka", folder / "kafka.properties"
+    config.write_text(_properties(storage, port), encoding="ascii")
+    if not (storage / "meta.properties").exists():
+        cluster = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
+        _run(
+            "Formatting Kafka's storage (it needs Java 17 or later)",
+            [
+                *java,
+                "kafka.tools.StorageTool",
+                "format",
+                f"--cluster-id={cluster}",
+                "-c",
+                str(config),
+            ],
+        )
+    command = [*java, "kafka.Kafka", str(config)]
+    return Service("Kafka", command, folder / "kafka.log", lambda: accepts_connections(port))
+
+
+def _properties(storage: Path, port: int) -> str:
+    controller = f"{LOOPBACK}:{free_port()}"
+    # Java reads this file as Latin-1 with \u escapes, and splits log.dirs at commas.
+    if "," in str(storage):
+        raise StartupError(f"Kafka cannot use a folder with a comma in its path: {storage}")
+    properties = {
+        "process.roles": "broker,controller",
+        "node.id": 1,
+        "log.dirs": json.dumps(str(storage))[1:-1],
+        "listeners": f"PLAINTEXT://{LOOPBACK}:{port},CONTROLLER://{controller}",
+        "advertised.listeners": f"PLAINTEXT://{LOOPBACK}:{port}",
+        "controller.listener.names": "CONTROLLER",
+        "controller.quorum.voters": f"1@{controller}",
+        "num.partitions": 6,
+        "message.max.bytes": 17 * 1024 * 1024,
+        "offsets.topic.num.partitions": 1,
+        "offsets.topic.replication.factor": 1,
+        "transaction.state.log.num.partitions": 1,
+        "transaction.state.log.replication.factor": 1,
+        "transaction.state.log.min.isr": 1,
+        "group.initial.rebalance.delay.ms": 0,
+        "log.cleaner.dedupe.buffer.size": 8 * 1024 * 1024,
+    }
+    return "".join(f"{key}={value}\n" for key, value in properties.items())
+
+
+def _fetch_jars(announce: Callable[[str], object]) -> Path:
+    cache = user_cache_path("moodstream", ensure_exists=True)
+    jars = cache / f"kafka-{hashlib.sha256(POM.read_bytes()).hexdigest()[:12]}"
+    if not jars.is_dir():
+        maven = find_program("mvn")
+        announce("Fetching Apache Kafka with Maven (only this once)")
+        with tempfile.TemporaryDirectory(dir=cache) as work:
+            pom, fetched = shutil.copy(POM, work), Path(work, "jars")
+            options = ["-DincludeScope=runtime", f"-DoutputDirectory={fetched}"]
+            _run(
+                "Fetching Kafka",
+                [maven, "-B", "-q", "-f", pom, "dependency:copy-dependencies", *options],
+            )
+            if not jars.is_dir():  # another launcher may have been quicker
+                fetched.rename(jars)
+    return jars
+
+
+def _run(step: str, command: list[str]) -> None:
+    done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+    if done.returncode:
+        raise StartupError(f"{step} failed:\n{(done.stdout + done.stderr)[-2000:]}")

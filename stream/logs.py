@@ -1,0 +1,31 @@
+"""Logs as JSON Lines on standard error."""
+
+import json
+import logging
+from datetime import UTC, datetime
+
+
+class _JsonFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        fields = {
+            "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
+            "level": record.levelname.lower(),
+            "logger": record.name,
+            "message": record.getMessage(),
+        }
+        if record.exc_info:
+            fields["exception"] = self.formatException(record.exc_info)
+        return json.dumps(fields)
+
+
+def log_as_json() -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(_JsonFormatter())
+    logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
+    logging.getLogger("stream").setLevel(logging.INFO)
+    # Faust logs each step of our subclasses under their modules' names.
+    for name in ("stream.service.agents", "stream.service.faust_overrides"):
+        logging.getLogger(name).setLevel(logging.WARNING)
+    # Faust warns of every late timer, which a busy CPU makes constant.
+    for name in ("faust", "mode"):
+        logging.getLogger(name).setLevel(logging.ERROR)

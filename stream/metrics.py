@@ -1,0 +1,42 @@
+"""Prometheus metrics. No label value comes from a post."""
+
+from prometheus_client import Counter, Gauge, Histogram, disable_created_metrics
+
+disable_created_metrics()
+
+_SECONDS = (0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 3600)
+
+POSTS = Counter(
+    "moodstream_posts_total",
+    "Input records whose output the broker has, by outcome (scored, rejected, skipped) and label.",
+    ["outcome", "label"],
+)
+ERRORS = Counter("moodstream_errors_total", "Rejected records, by cause.", ["code"])
+WARNINGS = Counter("moodstream_warnings_total", "Warnings on results, by cause.", ["code"])
+CACHE = Counter(
+    "moodstream_cache_lookups_total",
+    "Lookups by result: hit, miss, unavailable, or shared with an equal post in progress.",
+    ["result"],
+)
+BATCH_SIZE = Histogram(
+    "moodstream_batch_size_posts",
+    "Posts in a batch sent to a model process.",
+    buckets=[2**power for power in range(11)],
+)
+STAGE = Histogram(
+    "moodstream_stage_duration_seconds",
+    "For a batch: cache, images, tokenise, forward. For a post: download, produce.",
+    ["stage"],
+    buckets=_SECONDS,
+)
+LATENCY = Histogram(
+    "moodstream_end_to_end_latency_seconds",
+    "From a record's Kafka timestamp until the broker has its output.",
+    buckets=_SECONDS,
+)
+LAG = Gauge(
+    "moodstream_consumer_lag_records",
+    "Records without an output yet, in each partition of this worker.",
+    ["topic", "partition"],
+)
+MODEL_RESTARTS = Counter("moodstream_model_restarts_total", "Restarts of a model process.")

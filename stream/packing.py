@@ -1,0 +1,69 @@
+"""Turning a line of a user's file into a record that a worker elsewhere can score."""
+
+import base64
+import io
+import uuid
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from feeds.limits import Limits
+from feeds.media import MediaError, read_inline, read_path
+from feeds.posts import Post, Rejected, parse_object, to_json, to_post
+from models.images import ImageError, decode_image
+
+# Well above what any image backbone reads, and 20 of them fit a record.
+REDUCED_SIDES = (672, 448, 224)
+
+
+class Packed(NamedTuple):
+    id: str
+    value: bytes
+    warnings: list[str]
+
+
+def pack_post(line: bytes, folder: Path, limits: Limits) -> Packed:
+    """Give the post an id and inline its local images. Unknown fields stay."""
+    fields = parse_object(line, limits)
+    post = to_post(fields, limits, Post)
+    post_id = post.id or uuid.uuid4().hex
+    if post.id is None:
+        fields["id"] = post_id
+    images, warnings = {}, []
+    for at, medium in enumerate(post.images or ()):
+        try:
+            if medium.path is not None:
+                images[at] = read_path(medium.path, folder, limits.max_image_bytes, confined=False)
+                fields["images"][at] = _inline(images[at])
+            elif medium.data is not None:
+                images[at] = read_inline(medium.data, limits.max_image_bytes)
+        except MediaError as error:
+            # It goes as it is: the worker may have it in its media folder, and else says so.
+            warnings.append(f"`images[{at}]`: {error}")
+    value = to_json(fields)
+    for side in REDUCED_SIDES:
+        for at in sorted(images, key=lambda at: -len(images[at])):
+            if len(value) > limits.max_record_bytes:
+                fields["images"][at] = _inline(_reduce(images[at], side, limits))
+                value = to_json(fields)
+    if len(value) > limits.max_record_bytes:
+        raise Rejected(
+            "limit_exceeded",
+            f"the record has {len(value):,} bytes, over the limit of {limits.max_record_bytes:,}; "
+            "give large media by `url`",
+        )
+    return Packed(post_id, value, warnings)
+
+
+def _inline(data: bytes) -> dict[str, Any]:
+    return {"data": base64.b64encode(data).decode()}
+
+
+def _reduce(data: bytes, side: int, limits: Limits) -> bytes:
+    """Re-encode just what a model would see: the same frames, as a square."""
+    try:
+        first, *others = decode_image(data, side, limits.max_image_pixels)
+    except ImageError:
+        return data
+    reduced = io.BytesIO()
+    first.save(reduced, "WEBP", quality=92, method=0, save_all=bool(others), append_images=others)
+    return min(reduced.getvalue(), data, key=len)

@@ -1,0 +1,1 @@
+"""The Kafka worker: a Faust shell around the scoring pipeline."""

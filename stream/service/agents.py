@@ -1,0 +1,73 @@
+"""The Faust app and its agent."""
+
+import asyncio
+from collections.abc import Callable
+from typing import Any, cast
+
+import faust
+from faust.types import EventT
+from yarl import URL
+
+from stream.service.delivery import Delivery
+from stream.service.faust_overrides import Consumer, Transport
+from stream.settings import WorkerSettings
+
+# Small, because Faust bounds its buffer by count and a record may be 16 MB.
+BUFFERED_RECORDS = 64
+COMMIT_SECONDS = 1
+
+
+class App(faust.App):
+    accepting = True
+
+    @property
+    def ledger_consumer(self) -> Consumer:
+        return cast(Consumer, self.consumer)
+
+    def _new_transport(self) -> Transport:
+        return Transport(self.conf.broker_consumer, self, loop=self.loop)
+
+
+def build_app(
+    settings: WorkerSettings, delivery: Delivery, on_fatal: Callable[[BaseException], None]
+) -> App:
+    app = App(
+        settings.group,
+        broker=[URL(f"kafka://{broker}") for broker in settings.brokers.split(",")],
+        loop=asyncio.get_running_loop(),
+        broker_client_id="moodstream",
+        broker_commit_interval=COMMIT_SECONDS,
+        broker_commit_every=None,
+        broker_max_poll_records=BUFFERED_RECORDS,
+        broker_session_timeout=settings.session_seconds,
+        broker_heartbeat_interval=1,
+        broker_request_timeout=max(settings.session_seconds, 90),
+        broker_max_poll_interval=2 * settings.stall_seconds,  # the watchdog acts first
+        consumer_auto_offset_reset="earliest",
+        stream_buffer_maxsize=BUFFERED_RECORDS,
+        stream_wait_empty=True,
+        stream_recovery_delay=0,
+        table_standby_replicas=0,
+        topic_allow_declare=False,
+        topic_disable_leader=True,
+        web_enabled=False,
+    )
+    posts = app.topic(settings.posts_topic, key_serializer="raw", value_serializer="raw")
+
+    @app.agent(posts, name="posts")
+    async def take_posts(stream: Any) -> None:
+        try:
+            async for batch in stream.noack_take(settings.batch_size, settings.batch_wait_seconds):
+                for event in cast(list[EventT], batch):
+                    # What was read before a rebalance is read again after it.
+                    current = event.message.generation_id == app.consumer_generation_id
+                    if current and app.accepting and app.flow_control.is_active():
+                        await delivery.accept(event, app.ledger_consumer.ledger)
+                    else:
+                        event.ack()
+        except Exception as error:
+            # Faust would restart the agent and go on past the records that it held.
+            app.accepting = False
+            on_fatal(error)
+
+    return app

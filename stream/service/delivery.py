@@ -1,0 +1,134 @@
+"""The delivery guarantee: every record gets its output before its offset can be committed."""
+
+import asyncio
+import time
+from collections.abc import Callable
+
+from faust.types import EventT, Message
+
+from feeds.posts import Post, Rejected, parse_post, to_json
+from stream import metrics
+from stream.records import Result, Source, failure
+from stream.scoring.scorer import Scorer
+from stream.service.ledger import OffsetLedger
+from stream.settings import WorkerSettings
+from stream.window import Window
+from stream.writer import RecordTooLarge, Writer
+
+BATCHES_IN_FLIGHT = 2
+# Posts that wait for a download are small and cost no CPU, so many more of them may wait.
+DOWNLOADS_IN_FLIGHT = 4096
+BYTES_IN_FLIGHT = 64 * 1024 * 1024
+
+_PRODUCE_SECONDS = metrics.STAGE.labels("produce")
+
+
+class Delivery:
+    def __init__(
+        self,
+        settings: WorkerSettings,
+        scorer: Scorer,
+        writer: Writer,
+        on_fatal: Callable[[BaseException], None],
+    ) -> None:
+        self._settings, self._scorer, self._writer = settings, scorer, writer
+        self._on_fatal = on_fatal
+        self._local = Window(BATCHES_IN_FLIGHT * settings.batch_size, BYTES_IN_FLIGHT)
+        self._remote = Window(DOWNLOADS_IN_FLIGHT, BYTES_IN_FLIGHT)
+        self._latest_with_id: dict[str, asyncio.Task[None]] = {}
+        self.in_flight: set[asyncio.Task[None]] = set()
+        self.finished = 0
+
+    async def accept(self, event: EventT, ledger: OffsetLedger) -> None:
+        """Start on a record, as soon as there is room. Call in the order of reading."""
+        message = event.message
+        ledger.begin(message.tp, message.offset)
+        parsed = self._parse(message)
+        remote = isinstance(parsed, Post) and any(image.url for image in parsed.images or ())
+        window, size = self._remote if remote else self._local, len(message.value or b"")
+        await window.enter(size)
+        post_id = _id_of(parsed, message)
+        earlier = self._latest_with_id.get(post_id)
+
+        async def process() -> None:
+            await self._deliver(message, parsed, post_id, earlier)
+            ledger.finish(message.tp, message.offset)
+            event.ack()
+            self.finished += 1
+
+        def on_done(task: asyncio.Task[None]) -> None:
+            window.leave(size)
+            self.in_flight.remove(task)
+            if self._latest_with_id.get(post_id) is task:
+                del self._latest_with_id[post_id]
+            if not task.cancelled() and (error := task.exception()):
+                self._on_fatal(error)
+
+        task = self._latest_with_id[post_id] = asyncio.create_task(process())
+        self.in_flight.add(task)
+        task.add_done_callback(on_done)
+
+    def _parse(self, message: Message) -> Post | Rejected | None:
+        if message.value is None:
+            return None
+        if len(message.value) > (limit := self._settings.max_record_bytes):
+            return Rejected("limit_exceeded", f"the record is over the limit of {limit:,} bytes")
+        try:
+            return parse_post(message.value, self._settings)
+        except Rejected as rejected:
+            return rejected
+
+    async def _deliver(
+        self,
+        message: Message,
+        parsed: Post | Rejected | None,
+        post_id: str,
+        earlier: "asyncio.Task[None] | None",
+    ) -> None:
+        if parsed is None:  # a tombstone
+            metrics.POSTS.labels("skipped", "").inc()
+            return
+        try:
+            outcome = (
+                parsed
+                if isinstance(parsed, Rejected)
+                else await self._scorer.score(parsed, post_id)
+            )
+        except Rejected as rejected:
+            outcome = rejected
+        if earlier is not None:
+            await earlier  # an edit's result must follow the one that it replaces
+        if isinstance(outcome, Result):
+            try:
+                await self._write_result(outcome)
+            except RecordTooLarge:
+                topic = self._settings.sentiment_topic
+                outcome = Rejected(
+                    "output_rejected", f"the result is too large for the topic {topic}"
+                )
+        if isinstance(outcome, Rejected):
+            await self._write_error(outcome, message, post_id)
+        metrics.LATENCY.observe(max(time.time() - message.timestamp, 0))
+
+    async def _write(self, topic: str, key: str, value: bytes) -> None:
+        started = time.perf_counter()
+        await self._writer.write(topic, key, value)
+        _PRODUCE_SECONDS.observe(time.perf_counter() - started)
+
+    async def _write_result(self, result: Result) -> None:
+        await self._write(self._settings.sentiment_topic, result.id, to_json(result))
+        metrics.POSTS.labels("scored", result.label).inc()
+        for warning in result.warnings:
+            metrics.WARNINGS.labels(warning.code).inc()
+
+    async def _write_error(self, rejected: Rejected, message: Message, post_id: str) -> None:
+        record = failure(rejected, message.value or b"", post_id)
+        record.source = Source(message.topic, message.partition, message.offset)
+        await self._write(self._settings.errors_topic, post_id, to_json(record))
+        metrics.POSTS.labels("rejected", "").inc()
+        metrics.ERRORS.labels(rejected.code).inc()
+
+
+def _id_of(parsed: Post | Rejected | None, message: Message) -> str:
+    given = parsed.post_id if isinstance(parsed, Rejected) else parsed.id if parsed else None
+    return given or f"{message.topic}:{message.partition}:{message.offset}"

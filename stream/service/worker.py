@@ -1,0 +1,133 @@
+"""A worker's life: start, run until a signal or a fatal fault, finish what was begun."""
+
+import asyncio
+import logging
+import signal
+from collections.abc import Coroutine
+from contextlib import AsyncExitStack, suppress
+from typing import Any
+
+from aiokafka import AIOKafkaConsumer
+
+from stream.errors import StartupError
+from stream.kafka import BrokerUnreachable, client_options, create_topics, new_producer
+from stream.scoring.cache import VerdictCache
+from stream.scoring.media import MediaReader
+from stream.scoring.scorer import Scorer
+from stream.service.agents import App, build_app
+from stream.service.delivery import Delivery
+from stream.service.http import serve_http
+from stream.service.watchdog import Stalled, Watchdog
+from stream.settings import WorkerSettings
+from stream.writer import Writer
+
+log = logging.getLogger(__name__)
+
+DRAIN_SECONDS = 20
+STOP_SECONDS = 5
+BROKER_RETRY_SECONDS = 3
+
+
+class Worker:
+    def __init__(self, settings: WorkerSettings) -> None:
+        self._settings = settings
+        self._ended: asyncio.Future[BaseException | None] = asyncio.Future()
+        self._tasks: list[asyncio.Task[None]] = []
+        self._running: tuple[App, Scorer, Watchdog] | None = None
+
+    async def run(self) -> int:
+        """Return the exit status. The caller ends the process: Faust's threads can hang."""
+        for number in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(number, self._end, None)
+        stack = AsyncExitStack()
+        self._spawn(self._start(stack))
+        fault = await self._ended
+        for task in self._tasks:
+            task.cancel()
+        if isinstance(fault, StartupError | Stalled):
+            log.error("Stopping, because %s", fault)
+        elif fault:
+            log.error("Stopping after an unexpected fault", exc_info=fault)
+        # Whatever a late stop leaves undone is uncommitted, so the next worker does it.
+        await asyncio.wait(self._tasks, timeout=STOP_SECONDS)
+        closing = asyncio.create_task(stack.aclose())
+        await asyncio.wait([closing], timeout=STOP_SECONDS + (0 if fault else DRAIN_SECONDS))
+        log.info("Stopped")
+        return 1 if fault else 0
+
+    async def _start(self, stack: AsyncExitStack) -> None:
+        settings = self._settings
+        await stack.enter_async_context(serve_http(settings, self._health, self._readiness))
+        await self._create_topics()
+        log.info("Loading the model")
+        cache = (
+            VerdictCache(settings.redis_url, settings.cache_seconds) if settings.redis_url else None
+        )
+        media = MediaReader(settings, settings.media_folder, confined=True)
+        scorer = await stack.enter_async_context(Scorer(settings, media, cache))
+        producer = await stack.enter_async_context(new_producer(settings))
+        offsets = await stack.enter_async_context(
+            AIOKafkaConsumer(**client_options(settings), isolation_level="read_committed")
+        )
+        delivery = Delivery(settings, scorer, Writer(producer), self._end)
+        app = build_app(settings, delivery, self._end)
+        app.finalize()
+        stack.push_async_callback(self._drain, app, delivery)
+        await app.start()
+        watchdog = Watchdog(app, delivery, offsets, settings.stall_seconds)
+        self._running = app, scorer, watchdog
+        self._spawn(watchdog.watch())
+        self._spawn(self._keep_model_alive(scorer))
+        log.info("Reading %s as a member of the group %s", settings.posts_topic, settings.group)
+
+    async def _create_topics(self) -> None:
+        while True:
+            try:
+                return await create_topics(self._settings, self._settings.topics)
+            except BrokerUnreachable as error:
+                log.warning("Waiting: %s", error)
+                await asyncio.sleep(BROKER_RETRY_SECONDS)
+
+    async def _keep_model_alive(self, scorer: Scorer) -> None:
+        while True:
+            await asyncio.sleep(1)
+            await scorer.model.revive()
+
+    async def _drain(self, app: App, delivery: Delivery) -> None:
+        app.accepting = False
+        with suppress(TimeoutError):
+            async with asyncio.timeout(0 if self._ended.result() else DRAIN_SECONDS):
+                while delivery.in_flight:
+                    await asyncio.wait(delivery.in_flight)
+        await app.stop()  # commits, then leaves the group
+
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
+        def on_done(task: asyncio.Task[None]) -> None:
+            if not task.cancelled() and (error := task.exception()):
+                self._end(error)
+
+        self._tasks.append(asyncio.create_task(work))
+        self._tasks[-1].add_done_callback(on_done)
+
+    def _end(self, fault: BaseException | None) -> None:
+        if not self._ended.done():
+            self._ended.set_result(fault)
+
+    def _health(self) -> str | None:
+        if self._running and not self._running[2].healthy:
+            return "posts are waiting and none is finishing"
+        return None
+
+    def _readiness(self) -> str | None:
+        if self._ended.done():
+            return "stopping"
+        if self._running is None:
+            return "starting"
+        app, scorer, watchdog = self._running
+        if not scorer.model.running:
+            return "the model process is restarting"
+        if not watchdog.broker_answers:
+            return "Kafka does not answer"
+        if app.rebalancing or not app.consumer_generation_id:
+            return "joining the consumer group"
+        return self._health()

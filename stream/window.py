@@ -1,0 +1,23 @@
+"""A bound on the work in flight, so that memory does not follow the backlog."""
+
+import asyncio
+
+
+class Window:
+    """For one caller of `enter`. A record larger than the whole window still gets in."""
+
+    def __init__(self, records: int, size: int) -> None:
+        self._free_records, self._free_bytes = records, size
+        self._freed = asyncio.Event()
+
+    async def enter(self, size: int) -> None:
+        while self._free_records <= 0 or self._free_bytes <= 0:
+            self._freed.clear()
+            await self._freed.wait()
+        self._free_records -= 1
+        self._free_bytes -= size
+
+    def leave(self, size: int) -> None:
+        self._free_records += 1
+        self._free_bytes += size
+        self._freed.set()
