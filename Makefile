@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+MODEL_FILES := model.json weights.safetensors
 INSTALLED := .venv/.installed
 
 .PHONY: install demo test lint model benchmark constraints
@@ -21,20 +22,27 @@ lint: $(INSTALLED)
 	$(BIN)/mypy
 
 benchmark: install
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt -e '.[benchmark]'
 	$(BIN)/python -m benchmarks.throughput
+	$(BIN)/python -m benchmarks.video_speed
 
-# Rebuilds the shipped model from the public data sets (docs/training.md).
-model: $(INSTALLED) runs/default/model.json
-	cp runs/default/model.json runs/default/weights.safetensors models/shipped/post/
+# Rebuilds the shipped models from the public data sets (docs/models.md).
+model: runs/default/model.json runs/default-video/model.json runs/default-video-no-voice/model.json
+	cp $(addprefix runs/default/,$(MODEL_FILES)) models/shipped/post/
+	cp $(addprefix runs/default-video/,$(MODEL_FILES)) models/shipped/video/
+	cp $(addprefix runs/default-video-no-voice/,$(MODEL_FILES)) models/shipped/video-no-voice/
 
-runs/default/model.json: runs/default-text/model.json
-	$(BIN)/python -m train.run default
+runs/default-distilled/model.json: | runs/default-text/model.json runs/default-teacher/model.json
+runs/default/model.json: | runs/default-distilled/model.json
+runs/default-video-text/model.json: | runs/default-text/model.json
+runs/default-video/model.json: | runs/default-video-text/model.json
+runs/default-video-no-voice/model.json: | runs/default-video-text/model.json
 
-runs/default-text/model.json:
-	$(BIN)/python -m train.run default-text
+runs/%/model.json: | $(INSTALLED)
+	$(BIN)/python -m train.run $*
 
 constraints: $(INSTALLED)
-	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --extra dev \
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras \
 		--no-header --no-annotate pyproject.toml -o constraints.txt
 
 $(INSTALLED): pyproject.toml constraints.txt

@@ -2,6 +2,7 @@
 
 import base64
 import binascii
+from io import BufferedReader
 from pathlib import Path
 
 _URL_SAFE_TO_STANDARD = str.maketrans("-_", "+/", " \t\r\n=")
@@ -29,7 +30,12 @@ def read_inline(data: str, limit: int) -> bytes:
 
 
 def read_path(path: str, folder: Path, limit: int, *, confined: bool) -> bytes:
-    """Read a file relative to `folder`. If `confined`, no link or `..` may lead out of it."""
+    with open_path(path, folder, limit, confined=confined) as file:
+        return file.read()
+
+
+def open_path(path: str, folder: Path, limit: int, *, confined: bool) -> BufferedReader:
+    """Open a file relative to `folder`. If `confined`, no link or `..` may lead out of it."""
     try:
         file = (folder / path).resolve()
         if confined and not file.is_relative_to(folder.resolve()):
@@ -37,7 +43,7 @@ def read_path(path: str, folder: Path, limit: int, *, confined: bool) -> bytes:
         if not file.is_file():
             raise MediaError(f"there is no file at `path` {path[:200]!r}")
         check_size(file.stat().st_size, limit)
-        return file.read_bytes()
+        return file.open("rb")
     except (OSError, ValueError, RuntimeError) as error:
         reason = getattr(error, "strerror", None) or type(error).__name__
         raise MediaError(f"`path` {path[:200]!r} cannot be read: {reason}") from None

@@ -1,6 +1,7 @@
 """The post record and its parser."""
 
 import json
+import math
 import re
 from decimal import Decimal
 from itertools import accumulate
@@ -35,6 +36,11 @@ class Video(Medium):
     start: float | None = None
     end: float | None = None
     transcript: str | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not 0 <= (self.start or 0) < (math.inf if self.end is None else self.end):
+            raise ValueError("Expected 0 <= `start` < `end`")
 
 
 class Post(msgspec.Struct):
@@ -136,6 +142,9 @@ def _check_content(post: Post, limits: Limits) -> None:
     _check_size("images", len(post.images or ()), limits.max_images, "images")
     _check_size("created_at", len(post.created_at or ""), limits.max_id_chars, "characters")
     _check_size("lang", len(post.lang or ""), limits.max_id_chars, "characters")
+    if post.video:
+        transcript = post.video.transcript or ""
+        _check_size("video.transcript", len(transcript), limits.max_text_chars, "characters")
     if post.meta is not None:
         _check_size("meta", len(to_json(post.meta)), limits.max_meta_bytes, "bytes")
     if post.text is not None and not post.text.strip():

@@ -14,6 +14,8 @@ from torch.nn import functional
 from transformers import AutoConfig, AutoImageProcessor, AutoModel
 from transformers.utils import cached_file
 
+from models.batching import Map
+from models.folder import ModelError
 from models.mlfc import Tokens
 from models.spec import BackboneSpec, ImageSpec, TextSpec
 from models.text import prepare_text
@@ -24,27 +26,38 @@ transformers.logging.set_verbosity_error()
 transformers.logging.disable_progress_bar()
 
 
-def _load_config(spec: BackboneSpec) -> Any:
-    config = AutoConfig.from_pretrained(spec.name, revision=spec.revision)
+CUDA_IMAGE_BATCH = 128
+
+
+def load_config(spec: BackboneSpec) -> Any:
+    try:
+        config = AutoConfig.from_pretrained(spec.name, revision=spec.revision)
+    except (OSError, ValueError) as error:
+        raise ModelError(f"the backbone {spec.name} cannot be loaded: {error}") from None
     # Weights are stored as changes to the backbone, so they fit only this commit of it.
     spec.revision = spec.revision or config._commit_hash
     return config
 
 
+def load_tokenizer(spec: BackboneSpec) -> Tokenizer:
+    # Not AutoTokenizer, which parses a large vocabulary three times over.
+    return Tokenizer.from_file(cached_file(spec.name, "tokenizer.json", revision=spec.revision))
+
+
 class TextBackbone(nn.Module):
     def __init__(self, spec: TextSpec) -> None:
         super().__init__()
-        config = _load_config(spec)
+        config = load_config(spec)
         self.spec = spec
         self.features: int = config.hidden_size
         self.encoder = AutoModel.from_pretrained(
             spec.name, revision=spec.revision, config=config, dtype=torch.float32
         )
         self.encoder.pooler = None
-        # Not AutoTokenizer, which parses a large vocabulary three times over.
-        self._tokenizer = Tokenizer.from_file(
-            cached_file(spec.name, "tokenizer.json", revision=spec.revision)
-        )
+        if not torch.cuda.is_available():
+            # On short texts the CPU's fused attention is the slower one, most of all backwards.
+            self.encoder.set_attn_implementation("eager")
+        self._tokenizer = load_tokenizer(spec)
         self._tokenizer.no_truncation()
         self._tokenizer.no_padding()
         # A post that spells "</s>" or "[SEP]" is text, not a control token.
@@ -58,9 +71,23 @@ class TextBackbone(nn.Module):
         room = self.spec.window - 1 - len(self._closing)
         encodings = self._tokenizer.encode_batch(prepared, add_special_tokens=False)
         return [
-            [[self._opening, *ids, *self._closing] for ids in split_windows(text, encoding, room)]
+            [self.framed(ids) for ids in split_windows(text, encoding, room)]
             for text, encoding in zip(prepared, encodings, strict=True)
         ]
+
+    def word_tokens(self, words: Sequence[str]) -> list[list[int]]:
+        # The space makes byte-level vocabularies choose the form that starts a word.
+        encode = self._tokenizer.encode
+        return [encode(f" {word}", add_special_tokens=False).ids for word in words]
+
+    def framed(self, ids: Sequence[int]) -> list[int]:
+        return [self._opening, *ids, *self._closing]
+
+    def cast_products(self, dtype: torch.dtype) -> None:
+        """For serving: cast once, not on every batch. Norms and residual sums stay in fp32."""
+        for module in self.modules():
+            if isinstance(module, nn.Linear):
+                module.to(dtype)
 
     def forward(self, rows: Sequence[Sequence[int]], length: int | None = None) -> Tokens:
         length = length or max(map(len, rows))
@@ -79,7 +106,7 @@ class ImageBackbone(nn.Module):
 
     def __init__(self, spec: ImageSpec, dtype: torch.dtype) -> None:
         super().__init__()
-        config = _load_config(spec)
+        config = load_config(spec)
         config = getattr(config, "vision_config", config)
         self.spec = spec
         self.features: int = getattr(config, "hidden_size", None) or config.hidden_sizes[-1]
@@ -91,8 +118,13 @@ class ImageBackbone(nn.Module):
         self.register_buffer("deviation", 255 * torch.tensor(processor.image_std), persistent=False)
         self.requires_grad_(False).eval()
 
+    def read(self, images: Sequence[Image.Image], map_batches: Map = map) -> Tensor:
+        """images: from `decode_image`. Returns [images, spec.tokens, features] in fp16."""
+        size = CUDA_IMAGE_BATCH if self.mean.is_cuda else 1
+        batches = (images[start : start + size] for start in range(0, len(images), size))
+        return torch.cat(list(map_batches(self, batches))).half()
+
     def forward(self, images: Sequence[Image.Image]) -> Tensor:
-        """images: from `decode_image`. Returns [images, spec.tokens, features]."""
         pixels = torch.from_numpy(np.array(images)).to(self.mean.device)
         pixels = ((pixels - self.mean) / self.deviation).permute(0, 3, 1, 2)
         output = self.encoder(pixel_values=pixels.to(self.encoder.dtype))

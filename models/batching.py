@@ -1,12 +1,21 @@
 """Grouping rows of unequal length into batches."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
 
 LENGTH_STEP = 4
 
+# `map`, or an executor's, to run batches side by side.
+Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
-def batches_by_length(lengths: Sequence[int], token_budget: int) -> Iterator[tuple[int, list[int]]]:
+
+def token_budget(device_type: str) -> int:
+    # On a CPU, larger batches spill out of the cache and gain nothing.
+    return 32768 if device_type == "cuda" else 1024
+
+
+def batches_by_length(lengths: Sequence[int], budget: int) -> Iterator[tuple[int, list[int]]]:
     """Yield (padded length, row indices), shortest first, with length x count within the budget.
 
     A row's padded length follows from its own length alone. Its arithmetic is then the same in
@@ -16,6 +25,6 @@ def batches_by_length(lengths: Sequence[int], token_budget: int) -> Iterator[tup
     for index, length in enumerate(lengths):
         buckets[-(-length // LENGTH_STEP) * LENGTH_STEP].append(index)
     for padded, indices in sorted(buckets.items()):
-        count = max(token_budget // max(padded, 1), 1)
+        count = max(budget // max(padded, 1), 1)
         for start in range(0, len(indices), count):
             yield padded, indices[start : start + count]

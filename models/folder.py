@@ -3,15 +3,19 @@
 import hashlib
 import json
 from pathlib import Path
+from typing import Literal, TypeVar
 
 from huggingface_hub import snapshot_download
 from pydantic import ValidationError
 
 from models.spec import ModelSpec
+from models.video_spec import VideoSpec
+
+Spec = TypeVar("Spec", ModelSpec, VideoSpec)
 
 SPEC_FILE = "model.json"
 WEIGHTS_FILE = "weights.safetensors"
-SHIPPED_POST_MODEL = Path(__file__).parent / "shipped" / "post"
+SHIPPED = Path(__file__).parent / "shipped"
 
 # Raise it with any change to text preparation, image decoding or windows that can move a result:
 # cached results and cached training features are keyed by it.
@@ -22,10 +26,10 @@ class ModelError(Exception):
     """A model cannot be found or read."""
 
 
-def find_model(name: str) -> Path:
-    """The folder for `shipped`, a path or a hub name."""
-    if name == "shipped":
-        return SHIPPED_POST_MODEL
+def find_model(name: str, role: Literal["post", "video"]) -> Path:
+    """The folder for a shipped model's name, a path or a hub name."""
+    if name == "shipped" or (name, role) == ("shipped-no-voice", "video"):
+        return SHIPPED / name.replace("shipped", role)
     if (folder := Path(name).expanduser()).is_dir():
         return folder
     try:
@@ -37,7 +41,7 @@ def find_model(name: str) -> Path:
         ) from None
 
 
-def read_spec(folder: Path) -> ModelSpec:
+def read_spec(folder: Path, kind: type[Spec]) -> Spec:
     for name in (SPEC_FILE, WEIGHTS_FILE):
         if not (folder / name).is_file():
             raise ModelError(f"{folder} is not a moodstream model: it has no {name}")
@@ -47,7 +51,10 @@ def read_spec(folder: Path) -> ModelSpec:
             raise ModelError(
                 f"{folder} has model format {fields.get('format')}; this release reads format 1"
             )
-        return ModelSpec.model_validate(fields)
+        wanted = kind.model_fields["kind"].default
+        if isinstance(fields, dict) and fields.get("kind") != wanted:
+            raise ModelError(f"{folder} holds a model of kind {fields.get('kind')}, not {wanted}")
+        return kind.model_validate(fields)
     except (ValidationError, ValueError) as error:
         raise ModelError(f"{folder / SPEC_FILE} is damaged: {error}") from None
 
@@ -56,5 +63,6 @@ def digest(folder: Path) -> str:
     """Changes with the weights, the spec or the preprocessing."""
     with (folder / WEIGHTS_FILE).open("rb") as weights:
         hashed = hashlib.file_digest(weights, "sha256")
-    hashed.update(f"{PREPROCESSING_VERSION}{read_spec(folder).model_dump_json()}".encode())
+    spec = json.loads((folder / SPEC_FILE).read_bytes())
+    hashed.update(json.dumps([PREPROCESSING_VERSION, spec]).encode())
     return hashed.hexdigest()

@@ -1,30 +1,22 @@
 """A whole post model: backbones, MLFC and calibration."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
-from PIL import Image
 from scipy.special import softmax
 from torch import Tensor, nn
 
 from models.backbones import ImageBackbone, TextBackbone
-from models.batching import batches_by_length
+from models.batching import Map, batches_by_length, token_budget
 from models.device import autocast
-from models.folder import SPEC_FILE, WEIGHTS_FILE, ModelError, read_spec
+from models.folder import SPEC_FILE, WEIGHTS_FILE, read_spec
 from models.mlfc import MLFC, Tokens
 from models.spec import Inputs, ModelSpec
-from models.weights import apply_changes, find_changes, read_weights, save_weights
+from models.weights import find_changes, load_weights, save_weights
 from models.windows import Probabilities, combine_windows
-
-# On a CPU, larger batches spill out of the cache and gain nothing.
-TOKEN_BUDGET = {"cpu": 1024, "cuda": 32768}
-IMAGE_BATCH = {"cpu": 1, "cuda": 128}
-
-# `map`, or an executor's, to run batches side by side.
-Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
 
 def inputs_of(has_text: bool, has_image: bool) -> Inputs:
@@ -47,16 +39,10 @@ class PostModel(nn.Module):
         """Pretrained backbones under an untrained MLFC."""
         super().__init__()
         self.spec, self.device, self.dtype = spec, device, dtype
-        self.token_budget = TOKEN_BUDGET.get(device.type, TOKEN_BUDGET["cpu"])
+        self.token_budget = token_budget(device.type)
         parts = spec.architecture
-        try:
-            self.text = TextBackbone(parts.text) if parts.text else None
-            self.image = ImageBackbone(parts.image, dtype) if parts.image else None
-        except OSError as error:
-            raise ModelError(f"a backbone could not be loaded: {error}") from None
-        if self.text and device.type == "cpu":
-            # On short texts the CPU's fused attention is the slower one, most of all backwards.
-            self.text.encoder.set_attn_implementation("eager")
+        self.text = TextBackbone(parts.text) if parts.text else None
+        self.image = ImageBackbone(parts.image, dtype) if parts.image else None
         self.mlfc = MLFC(
             parts.fusion,
             len(spec.labels),
@@ -67,22 +53,13 @@ class PostModel(nn.Module):
     @classmethod
     def load(cls, folder: Path, device: torch.device, dtype: torch.dtype) -> Self:
         """Load a model folder for scoring."""
-        model = cls(read_spec(folder), device, dtype)
-        mlfc, changes = read_weights(folder / WEIGHTS_FILE)
-        try:
-            model.mlfc.load_state_dict(mlfc)
-        except RuntimeError as error:
-            raise ModelError(f"the weights in {folder} do not fit its {SPEC_FILE}") from error
+        model = cls(read_spec(folder, ModelSpec), device, dtype)
+        load_weights(folder, model.mlfc, model.text)
         if model.text:
-            apply_changes(model.text, changes)
-            # Cast once, not on every batch. Norms and the residual sums stay in fp32.
-            for module in model.text.modules():
-                if isinstance(module, nn.Linear):
-                    module.to(dtype)
+            model.text.cast_products(dtype)
         return model.requires_grad_(False).eval().to(device)
 
     def save(self, folder: Path, change_bits: int) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
         changes = find_changes(self.text, TextBackbone(self.text.spec)) if self.text else {}
         save_weights(folder / WEIGHTS_FILE, self.mlfc, changes, change_bits)
         (folder / SPEC_FILE).write_text(self.spec.model_dump_json(indent=2) + "\n")
@@ -98,13 +75,6 @@ class PostModel(nn.Module):
             [] if image and found == empty else found
             for found, image in zip(windows, has_image, strict=True)
         ]
-
-    def read_images(self, images: Sequence[Image.Image], map_batches: Map = map) -> Tensor:
-        """Backbone features, [images, regions, features], in fp16 as training caches them."""
-        assert self.image is not None
-        size = IMAGE_BATCH.get(self.device.type, IMAGE_BATCH["cpu"])
-        batches = (images[start : start + size] for start in range(0, len(images), size))
-        return torch.cat(list(map_batches(self.image, batches))).half()
 
     def image_tokens(self, features: Sequence[Tensor | None]) -> Tokens | None:
         """Run the image Transformer on each post's features."""

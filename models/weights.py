@@ -1,6 +1,6 @@
 """`weights.safetensors`: a model's own layers, and what tuning changed in its text backbone.
 
-own.NAME            a parameter, in fp32
+own.NAME            a parameter: fp16 for a matrix, else fp32
 text.NAME.change    tuned minus pretrained, in steps: int8, or uint8 holding two 4-bit values
 text.NAME.step      the size of a step, for each row
 """
@@ -12,11 +12,14 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 from torch import Tensor, nn
 
-from models.folder import ModelError
+from models.folder import SPEC_FILE, WEIGHTS_FILE, ModelError
 
 
 def save_weights(path: Path, own: nn.Module, changes: dict[str, Tensor], bits: int) -> None:
-    tensors = {f"own.{name}": value.cpu().contiguous() for name, value in own.state_dict().items()}
+    tensors = {
+        f"own.{name}": (value.half() if value.dim() > 1 else value).cpu().contiguous()
+        for name, value in own.state_dict().items()
+    }
     for name, change in changes.items():
         # Only matrices are large enough to be worth the coarser steps.
         packed = bits == 4 and change.dim() == 2 and change.shape[1] % 2 == 0
@@ -44,6 +47,16 @@ def read_weights(path: Path) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
             steps = _unpack(value) if value.dtype == torch.uint8 else value
             changes[name] = steps * tensors[f"text.{name}.step"]
     return own, changes
+
+
+def load_weights(folder: Path, own: nn.Module, pretrained: nn.Module | None) -> None:
+    parameters, changes = read_weights(folder / WEIGHTS_FILE)
+    try:
+        own.load_state_dict(parameters)
+    except RuntimeError as error:
+        raise ModelError(f"the weights in {folder} do not fit its {SPEC_FILE}") from error
+    if pretrained is not None:
+        apply_changes(pretrained, changes)
 
 
 def find_changes(tuned: nn.Module, pretrained: nn.Module) -> dict[str, Tensor]:

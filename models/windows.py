@@ -36,11 +36,13 @@ def split_windows(text: str, encoding: Encoding, room: int) -> list[list[int]]:
 
 
 def combine_windows(probabilities: Probabilities, labels: Sequence[str]) -> Probabilities:
-    """Average [windows, classes] into [classes], so that filler cannot drown an opinion.
+    """Average [windows, classes] into [classes], so that filler cannot drown an opinion."""
+    return window_weights(probabilities, labels) @ probabilities
 
-    A window weighs the square of the margin by which its likeliest class beats `neutral`.
-    """
-    if len(probabilities) == 1 or "neutral" not in labels:
-        return probabilities.mean(0)
-    margin = probabilities.max(1) - probabilities[:, labels.index("neutral")]
-    return np.average(probabilities, axis=0, weights=margin**2 + _NEUTRAL_WEIGHT)
+
+def window_weights(probabilities: Probabilities, labels: Sequence[str]) -> NDArray[np.float64]:
+    """A window weighs the square of the margin by which its likeliest class beats `neutral`."""
+    weights = np.full(len(probabilities), _NEUTRAL_WEIGHT)
+    if len(probabilities) > 1 and "neutral" in labels:
+        weights += (probabilities.max(1) - probabilities[:, labels.index("neutral")]) ** 2
+    return weights / weights.sum()

@@ -7,8 +7,9 @@ from PIL import Image
 from torchvision.transforms import v2
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
-from train.config import Augmentation, BackTranslation, TrainingError, Translator
+from train.config import TrainingError
 from train.feature_cache import FeatureCache, cache_key
+from train.post.config import Augmentation, BackTranslation, Translator
 from train.processes import Process
 
 TRANSLATION_BATCH = 32

@@ -2,97 +2,69 @@
 
 import hashlib
 from contextlib import closing
-from typing import Annotated, Any
+from typing import Annotated
 
+import torch
 import typer
 import yaml
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
 
-from models.folder import SPEC_FILE, ModelError, find_model, read_spec
-from train.calibration import calibrate
+from models.folder import SPEC_FILE, ModelError
 from train.checkpoint import CHECKPOINT_FILE, open_checkpoint
-from train.config import Config, TrainingError, load_config, packaged_configs
-from train.datasets import load_data
-from train.evaluation import predict_posts
-from train.examples import Splits
+from train.config import TrainingError
+from train.config_files import load_config, packaged_configs
+from train.examples import SPLITS
 from train.feature_cache import FeatureCache
-from train.features import Features
-from train.learner import Learner
-from train.processes import Process, join_processes
-from train.report import figure_cells, write_report
-from train.rows import RowSets, build_rows
-from train.starting_model import build_model
+from train.post.config import PostConfig
+from train.post.job import PostJob
+from train.processes import join_processes
+from train.report import write_report
 from train.trainer import Trainer
+from train.video.config import VideoConfig
+from train.video.job import VideoJob
 
 
-def train(config: Config) -> None:
-    if (config.output / SPEC_FILE).exists() and not (config.output / CHECKPOINT_FILE).exists():
-        raise TrainingError(f"{config.output} already holds a model; choose another output=")
-    init = find_model(config.init) if config.init else None
-    data, labels = load_data(config, config.labels or (read_spec(init).labels if init else None))
+def train(config: PostConfig | VideoConfig) -> None:
+    output, report = config.output, config.output / "report"
+    if (output / SPEC_FILE).exists() and not (output / CHECKPOINT_FILE).exists():
+        raise TrainingError(f"{output} already holds a model; choose another output=")
+    job = PostJob(config) if isinstance(config, PostConfig) else VideoJob(config)
     with join_processes(config.device) as process, closing(FeatureCache(config.cache)) as cache:
-        state = open_checkpoint(config.output, _run_digest(config, data, process))
-        config.output.mkdir(parents=True, exist_ok=True)
-        for name, splits in data.items():
-            process.say(
-                f"{name}: " + ", ".join(f"{len(v):,} {k}" for k, v in sorted(splits.items()))
-            )
-        model = build_model(config, init, labels, process.device)
-        process.say(f"Training on {process.count} x {process.device.type} in {model.dtype}")
-        features = Features(model, cache, process)
-        rows = build_rows(config, data, model, features, cache, process)
-        learner = Learner(model, features, config, rows["train"]).to(process.device)
-        Trainer(config, learner, rows, state, process).fit()
-        if process.leads:
-            _finish(config, learner, rows, state.history)
+        settings = config.model_dump(exclude={"cache", "checkpoint_seconds", "device", "output"})
+        run = hashlib.sha256(ascii((settings, job.data, process.count)).encode()).hexdigest()
+        state = open_checkpoint(output, run)
+        report.mkdir(parents=True, exist_ok=True)
+        for name, splits in job.data.items():
+            counts = (f"{len(splits[split]):,} {split}" for split in SPLITS if split in splits)
+            process.say(f"{name}: {', '.join(counts)}")
 
+        torch.manual_seed(config.seed)
+        learner = job.build_learner(cache, process).to(process.device)
+        process.say(f"Training on {process.count} x {process.device.type} in {learner.dtype}")
+        Trainer(config, learner, state, process).fit()
+        if not process.leads:
+            return
 
-def _finish(
-    config: Config, learner: Learner, rows: dict[str, RowSets], history: list[dict[str, Any]]
-) -> None:
-    model = learner.model
-    outputs = {
-        (name, split): learner.outputs(found)
-        for split in ("dev", "test")
-        for name, found in rows.get(split, {}).items()
-    }
-    if config.calibrate:
-        logits = {name: outputs[name, "dev"][0] for name in config.data}
-        model.spec.calibration |= calibrate(rows["dev"], logits, config.data)
-    model.save(config.output, config.change_bits)
-    (config.output / "config.yaml").write_text(
-        yaml.safe_dump(config.model_dump(mode="json", exclude={"cache"}), sort_keys=False)
-    )
-    predictions = {
-        (name, split): predict_posts(model, rows[split][name], *found)
-        for (name, split), found in outputs.items()
-    }
-    results = write_report(config, model.spec.labels, history, predictions)
-    (config.output / CHECKPOINT_FILE).unlink(missing_ok=True)
-
-    table = Table(*figure_cells(results[0]), box=None)
-    for result in results:
-        table.add_row(*map(Text, figure_cells(result).values()))
-    Console(width=140).print(table)
-    print(f"Model: {config.output}\nReport: {config.output / 'report' / 'index.html'}")
-
-
-def _run_digest(config: Config, data: dict[str, Splits], process: Process) -> str:
-    settings = config.model_dump(exclude={"cache", "checkpoint_seconds", "device", "output"})
-    return hashlib.sha256(ascii((settings, data, process.count)).encode()).hexdigest()
+        results = job.finish(report)
+        used = config.model_dump(mode="json", exclude={"cache"})
+        (output / "config.yaml").write_text(yaml.safe_dump(used, sort_keys=False))
+        metrics = {name: metric for name, (metric, _) in learner.dev_metrics.items()}
+        write_report(report, state.history, metrics, results)
+        (output / CHECKPOINT_FILE).unlink(missing_ok=True)
+        print(f"Model: {output}\nReport: {report / 'index.html'}")
 
 
 def main(
     config: Annotated[
-        str, typer.Argument(help=f"A YAML file, or one of: {', '.join(packaged_configs())}.")
+        str,
+        typer.Argument(
+            help=f"A YAML file, or packaged configs joined by +: {', '.join(packaged_configs())}."
+        ),
     ],
     overrides: Annotated[
         list[str] | None, typer.Argument(help="key=value, such as seed=1 or stages.tuned.epochs=2.")
     ] = None,
 ) -> None:
-    """Train MLFC and write a model folder with a report. Repeat a command to resume it.
+    """Train MLFC or AB-GRU and write a model folder with a report. Repeat a command to resume it.
 
     To fine-tune the shipped model: python -m train.run finetune data.mine.train=posts.jsonl
     """

@@ -3,19 +3,17 @@
 import math
 import time
 from collections.abc import Callable
+from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from train.checkpoint import Checkpoint
-from train.config import Config, Stage, TrainingError
-from train.evaluation import predict_posts
+from train.config import RunConfig, Stage, TrainingError
 from train.learner import Learner
-from train.metrics import measure
 from train.processes import Process
-from train.rows import Row, RowSets, epoch_batches
+from train.report import as_figure
 
 MAX_GRADIENT_NORM = 1.0
 
@@ -23,19 +21,16 @@ MAX_GRADIENT_NORM = 1.0
 class Trainer:
     def __init__(
         self,
-        config: Config,
+        config: RunConfig,
         learner: Learner,
-        rows: dict[str, RowSets],
         state: Checkpoint,
         process: Process,
     ) -> None:
         self.config, self.learner, self.state, self.process = config, learner, state, process
-        self.train, self.dev = rows["train"], rows["dev"]
-        self._all_rows = [row for sets in rows.values() for found in sets.values() for row in found]
         self._trained = learner.own_parameters()
         if any(stage.text_lr for stage in config.stages.values()):
             self._trained |= learner.text_parameters()
-        half = learner.model.dtype == torch.float16
+        half = learner.dtype == torch.float16
         self._scaler = torch.amp.GradScaler(process.device.type, enabled=half)
         self._saved_at = time.monotonic()
 
@@ -45,8 +40,9 @@ class Trainer:
         if state.parameters:
             self.process.say(f"Resuming epoch {self._epochs_done + 1} at batch {state.batch}")
             self._restore(state.parameters)
-        for name, stage in list(self.config.stages.items())[state.stage :]:
-            self.learner.enter_stage(stage, self._all_rows)
+        stages = [(name, stage) for name, stage in self.config.stages.items() if stage.epochs]
+        for name, stage in stages[state.stage :]:
+            self.learner.enter_stage(stage)
             if self.config.init and not state.history:
                 # The starting model competes too, so fine-tuning never ends below it on dev.
                 self._finish_epoch("start", loss=None)
@@ -69,9 +65,9 @@ class Trainer:
         if state.optimizer:
             optimizer.load_state_dict(state.optimizer)
             self._scaler.load_state_dict(state.scaler)
-        forward: Callable[[list[Row], int], Tensor] = learner
+        forward: Callable[[list[Any], int], Tensor] = learner
         if self.process.count > 1:
-            # A batch without images leaves the image branch unused.
+            # A batch without a modality leaves its branch unused.
             forward = DistributedDataParallel(learner, find_unused_parameters=True)
         while state.epoch < stage.epochs and state.epochs_without_gain < self.config.patience:
             loss = self._run_epoch(name, stage, forward, optimizer)
@@ -83,11 +79,11 @@ class Trainer:
         self,
         name: str,
         stage: Stage,
-        forward: Callable[[list[Row], int], Tensor],
+        forward: Callable[[list[Any], int], Tensor],
         optimizer: torch.optim.Optimizer,
     ) -> float:
         config, state, process, epoch = self.config, self.state, self.process, self._epochs_done
-        batches = epoch_batches(self.train, config.data, config.batch_size, config.seed, epoch)
+        batches = self.learner.batches(epoch)
         # Every process must take the same number of steps.
         batches += [batches[at % len(batches)] for at in range(-len(batches) % process.count)]
         mine = process.share(batches)
@@ -118,26 +114,18 @@ class Trainer:
         return value
 
     def _finish_epoch(self, stage: str, loss: float | None) -> None:
-        state, specs = self.state, self.config.data
-        scores = dict(self.process.gather([
-            (name, self._dev_score(name)) for name in self.process.share(list(self.dev))
-        ]))  # fmt: skip
-        score = float(
-            np.average([scores[n] for n in specs], weights=[s.weight for s in specs.values()])
-        )
+        state, learner = self.state, self.learner
+        mine = self.process.share(list(learner.dev_metrics))
+        scores = dict(self.process.gather([(name, learner.dev_score(name)) for name in mine]))
+        score = learner.merit(scores)
         best = score > state.best_score
         state.epochs_without_gain = 0 if best else state.epochs_without_gain + 1
         if best:
             state.best_score, state.best_parameters = score, self._snapshot()
         state.history.append({"stage": stage, "loss": loss, "dev": scores, "best": best})
-        figures = "  ".join(f"{name} {scores[name]:.1f}" for name in specs)
+        figures = "  ".join(f"{name} {as_figure(scores[name])}" for name in learner.dev_metrics)
         title = "start" if loss is None else f"{stage} {state.epoch + 1}: loss {loss:.3f}"
         self.process.say(f"{title}  dev: {figures}{'  (best)' * best}")
-
-    def _dev_score(self, name: str) -> float:
-        rows = self.dev[name]
-        found = predict_posts(self.learner.model, rows, *self.learner.outputs(rows))
-        return measure(self.config.data[name].metric, found.truth, found.probabilities)
 
     def _snapshot(self) -> dict[str, Tensor]:
         return {name: value.detach().to("cpu", copy=True) for name, value in self._trained.items()}

@@ -1,4 +1,4 @@
-# The first half of the shipped model: tune the text backbone. `default` adds the images.
+# The first step to the shipped model: tune the text backbone.
 labels: [negative, neutral, positive]
 model:
   text:
@@ -24,4 +24,3 @@ data:
     weight: 0.1
 stages:
   tuned: {epochs: 2, lr: 5.0e-4, text_lr: 1.0e-4}
-change_bits: 4

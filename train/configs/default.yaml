@@ -1,37 +1,43 @@
-# The shipped model: `default-text` with its backbone frozen, learning to use images.
+# The shipped model: `default-distilled` with its backbone frozen, learning to use images.
 extends: default-text
-init: runs/default-text
+init: runs/default-distilled
 model:
   image:
     name: google/siglip-base-patch16-224
     revision: 7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed
     grid: 2
     summary: true
+# Posts without images follow the starting model, so that its skill on text does not drift.
+teacher: runs/default-distilled
 data:
-  tweets: {limit: 6000, per_class: 1000, weight: 1}
-  multilingual: {limit: 3000, per_class: 400, weight: 0.5}
+  tweets: {limit: 3000, per_class: 500, teacher_share: 1, weight: 1}
+  multilingual: {limit: 1500, per_class: 250, teacher_share: 1, weight: 0.5}
+  emoji: {per_class: 100}
   mvsa:
     train: ${data_dir}/mvsa-single/train.jsonl
     dev: ${data_dir}/mvsa-single/dev.jsonl
     balance: 0
     metric: weighted_f1
     weight: 2
-  # An ordinary photo must leave a text's sentiment as it is.
+  # An ordinary photo must leave a text's sentiment as it is. MVSA has only 376 neutral pictures,
+  # which a model learns by heart, so others are mixed in.
   pictured:
     train: ${data_dir}/tweets/train.jsonl
     dev: ${data_dir}/tweets/dev.jsonl
-    derive: with_neutral_pictures
+    derive: with_pictures
     pictures: mvsa
+    neutral_share: 0.4
     limit: 3000
-    per_class: 300
+    per_class: 450
     metric: macro_recall
-    weight: 0.5
+    weight: 2
   images:
     train: ${data_dir}/mvsa-single/train.jsonl
     dev: ${data_dir}/mvsa-single/dev.jsonl
     derive: images_only
-    per_class: 400
+    per_class: 300
     weight: 0.3
 stages:
   tuned: {epochs: 0}
-  frozen: {epochs: 4, lr: 3.0e-4}
+  frozen: {epochs: 2, lr: 3.0e-4}
+change_bits: 4

@@ -9,17 +9,18 @@ from feeds.files import read_json_lines
 from feeds.limits import Limits
 from feeds.media import MediaError, read_inline
 from feeds.posts import LabelledPost, Medium, Rejected, parse_object, to_post
-from train import derived
-from train.config import Config, DataSet, TrainingError
+from train.config import TrainingError, raise_faults
 from train.examples import Example, Splits
-from train.mvsa import read_mvsa
+from train.post import derived
+from train.post.config import DataSet, PostConfig
+from train.post.mvsa import read_mvsa
+from train.sampling import at_most
 
-FAULTS_SHOWN = 20
 # Not the run's seed: runs with different seeds must share their splits to be compared.
 SPLIT_SEED = 0
 
 
-def load_data(config: Config, labels: list[str] | None) -> tuple[dict[str, Splits], list[str]]:
+def load_data(config: PostConfig, labels: list[str] | None) -> tuple[dict[str, Splits], list[str]]:
     """Return each data set's splits, and the labels: those given, else those in training."""
     faults: list[str] = []
     data = {
@@ -37,12 +38,6 @@ def load_data(config: Config, labels: list[str] | None) -> tuple[dict[str, Split
             f"the class out with labels=[{','.join(x for x in labels if x not in empty)}]"
         )
     return {name: _derive(name, spec, data) for name, spec in config.data.items()}, labels
-
-
-def raise_faults(faults: list[str]) -> None:
-    if faults := list(dict.fromkeys(faults)):
-        more = [f"... and {len(faults) - FAULTS_SHOWN} more"] * (len(faults) > FAULTS_SHOWN)
-        raise TrainingError("\n".join(["the data has faults:", *faults[:FAULTS_SHOWN], *more]))
 
 
 def read_labelled(path: Path, faults: list[str]) -> list[Example]:
@@ -123,15 +118,15 @@ def _derive(name: str, spec: DataSet, data: dict[str, Splits]) -> Splits:
     splits = {}
     for split, examples in data[name].items():
         rng = random.Random(f"{SPLIT_SEED}{name}{split}")
-        if spec.limit is not None and len(examples) > spec.limit:
-            examples = rng.sample(examples, spec.limit)
+        examples = at_most(spec.limit, examples, rng)
         if spec.derive == "images_only":
             examples = derived.images_only(examples)
         elif spec.derive == "with_emoji":
             examples = derived.with_emoji(examples, rng)
         elif spec.pictures is not None:
             lender = data[spec.pictures].get(split, [])
-            examples = derived.with_neutral_pictures(examples, lender, rng)
+            share = spec.neutral_share if split == "train" else 1
+            examples = derived.with_pictures(examples, lender, share, rng)
         if not examples:
             raise TrainingError(f"the data set {name!r} has no posts for its {split} split")
         splits[split] = examples

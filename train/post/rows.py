@@ -1,6 +1,5 @@
-"""Examples as rows for the model, and the batches of an epoch."""
+"""Examples as rows for the model."""
 
-import random
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,14 +10,12 @@ import numpy as np
 from models.post_model import PostModel, inputs_of
 from models.spec import Inputs
 from train.augmentation import back_translate
-from train.config import Config, DataSet, TrainingError
+from train.config import TrainingError
 from train.examples import Example, Splits
 from train.feature_cache import FeatureCache
-from train.features import Features, Window
+from train.post.config import PostConfig
+from train.post.features import Features, Window
 from train.processes import Process
-
-# Rows are sorted by length within this many batches: little padding, yet a new mix each epoch.
-BATCHES_SORTED_TOGETHER = 32
 
 
 @dataclass(frozen=True)
@@ -28,6 +25,7 @@ class Row:
     data_set: str
     post: int
     label: int
+    text: str | None
     window: Window
     translated_window: Window
     image_keys: tuple[list[bytes], ...]  # for each image: plain, then its augmented views
@@ -41,7 +39,7 @@ RowSets = dict[str, list[Row]]
 
 
 def build_rows(
-    config: Config,
+    config: PostConfig,
     data: dict[str, Splits],
     model: PostModel,
     features: Features,
@@ -54,7 +52,8 @@ def build_rows(
     for split in ("test", "dev", "train"):
         sets = {name: splits[split] for name, splits in data.items() if split in splits}
         augmentation = config.augment if split == "train" else None
-        keys = features.cache_images((e for found in sets.values() for e in found), augmentation)
+        places = {image: e.place for found in sets.values() for e in found for image in e.images}
+        keys = features.images.cache(places, augmentation) if features.images else {}
         for name, examples in sets.items():
             if augmentation and augmentation.back_translation and model.text:
                 texts = [e.text for e in examples if e.text and not e.back_translation]
@@ -90,7 +89,7 @@ def _rows_of(
         label = model.spec.labels.index(example.label)
         for at, window in enumerate(plain[post] or [[]]):
             view = other[post][at] if at < len(other[post]) else window
-            rows.append(Row(name, post, label, tuple(window), tuple(view), images))
+            rows.append(Row(name, post, label, example.text, tuple(window), tuple(view), images))
     return rows
 
 
@@ -98,29 +97,3 @@ def class_shares(rows: Sequence[Row], classes: int, per_class: int | None = None
     """Each class's share of the rows that an epoch draws. An absent class counts as one row."""
     counts = np.bincount([row.label for row in rows], minlength=classes).clip(1, per_class)
     return counts / counts.sum()
-
-
-def epoch_batches(
-    rows: RowSets, specs: dict[str, DataSet], batch_size: int, seed: int, epoch: int
-) -> list[list[Row]]:
-    drawn = []
-    for name, found in rows.items():
-        for label in sorted({row.label for row in found}):
-            pool = [row for row in found if row.label == label]
-            count = min(specs[name].per_class or len(pool), len(pool))
-            # One fixed order, entered further on each epoch, so that every row gets its turn.
-            random.Random(f"{seed} {name}").shuffle(pool)
-            drawn += [pool[at % len(pool)] for at in range(epoch * count, (epoch + 1) * count)]
-    rng = random.Random(f"{seed} {epoch}")
-    rng.shuffle(drawn)
-    span = batch_size * BATCHES_SORTED_TOGETHER
-    ordered = [
-        row for start in range(0, len(drawn), span) for row in by_shape(drawn[start : start + span])
-    ]
-    batches = [ordered[start : start + batch_size] for start in range(0, len(drawn), batch_size)]
-    rng.shuffle(batches)
-    return batches
-
-
-def by_shape(rows: Sequence[Row]) -> list[Row]:
-    return sorted(rows, key=lambda row: max(len(row.window), len(row.translated_window)))

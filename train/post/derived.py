@@ -25,12 +25,18 @@ def images_only(examples: list[Example]) -> list[Example]:
     return [replace(e, text=None, back_translation=None) for e in examples if e.images]
 
 
-def with_neutral_pictures(
-    examples: list[Example], lender: list[Example], rng: random.Random
+def with_pictures(
+    examples: list[Example], lender: list[Example], neutral_share: float, rng: random.Random
 ) -> list[Example]:
-    """Give each text an unrelated neutral picture. Its label stays."""
-    pictures = [e.images for e in lender if e.images and e.label == "neutral"]
-    return [replace(e, images=rng.choice(pictures)) for e in examples] if pictures else []
+    """Give each text the picture of a neutral post, or else of any post. Its label stays."""
+    pictures = [e.images for e in lender if e.images]
+    neutral = [e.images for e in lender if e.images and e.label == "neutral"]
+    if not neutral:
+        return []
+    return [
+        replace(e, images=rng.choice(neutral if rng.random() < neutral_share else pictures))
+        for e in examples
+    ]
 
 
 def with_emoji(examples: list[Example], rng: random.Random) -> list[Example]:

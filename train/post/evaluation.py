@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from models.post_model import PostModel
-from train.rows import Row
+from train.post.rows import Row
 
 
 class Predictions(NamedTuple):

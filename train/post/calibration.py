@@ -7,9 +7,9 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from models.spec import Calibration, Inputs
-from train.config import DataSet
-from train.metrics import class_weights
-from train.rows import RowSets
+from train.post.config import DataSet
+from train.post.metrics import class_weights
+from train.post.rows import RowSets
 
 # The pull towards "change nothing", in posts' worth of evidence. It steadies a small dev set.
 PRIOR_POSTS = 3
@@ -20,6 +20,8 @@ def calibrate(
 ) -> dict[Inputs, Calibration]:
     parts = defaultdict(list)
     for name, rows in dev.items():
+        if not specs[name].weight:
+            continue
         truth, kinds = np.array([row.label for row in rows]), np.array([row.inputs for row in rows])
         for inputs in {row.inputs for row in rows}:
             chosen = kinds == inputs

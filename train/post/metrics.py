@@ -1,4 +1,4 @@
-"""Classification metrics, in percent, and their intervals."""
+"""Classification metrics, in percent, and calibration."""
 
 from collections.abc import Callable
 from functools import partial
@@ -6,7 +6,6 @@ from functools import partial
 import numpy as np
 from sklearn.metrics import accuracy_score, f1_score, recall_score
 
-RESAMPLES = 200
 CONFIDENCE_BINS = 10
 
 
@@ -26,12 +25,9 @@ def measure(metric: str, truth: np.ndarray, probabilities: np.ndarray) -> float:
     return 100 * float(METRICS[metric](truth, probabilities.argmax(1)))
 
 
-def interval(metric: str, truth: np.ndarray, probabilities: np.ndarray) -> tuple[float, float]:
-    """The central 95% of the metric over bootstrap resamples of the posts."""
-    draws = np.random.default_rng(0).integers(len(truth), size=(RESAMPLES, len(truth)))
-    values = [measure(metric, truth[draw], probabilities[draw]) for draw in draws]
-    low, high = np.percentile(values, [2.5, 97.5])
-    return float(low), float(high)
+def figures(truth: np.ndarray, probabilities: np.ndarray, balance: float = 1) -> dict[str, float]:
+    found = {metric: measure(metric, truth, probabilities) for metric in METRICS}
+    return found | {"calibration_error": calibration_error(truth, probabilities, balance)}
 
 
 def class_weights(truth: np.ndarray, balance: float = 1) -> np.ndarray:

@@ -9,15 +9,15 @@ from models.folder import WEIGHTS_FILE, read_spec
 from models.post_model import PostModel
 from models.spec import ModelSpec
 from models.weights import apply_changes, read_weights
-from train.config import Config, TrainingError
+from train.config import TrainingError
+from train.post.config import PostConfig
 
 
 def build_model(
-    config: Config, init: Path | None, labels: list[str], device: torch.device
+    config: PostConfig, init: Path | None, labels: list[str], device: torch.device
 ) -> PostModel:
     """A new model, or `init`'s. Given both, `model` may add an image branch to `init`."""
-    torch.manual_seed(config.seed)
-    parent = read_spec(init) if init else None
+    parent = read_spec(init, ModelSpec) if init else None
     architecture = config.model or (parent and parent.architecture)
     assert architecture is not None
     spec = ModelSpec(labels=labels, architecture=architecture.model_copy(deep=True))

@@ -1,0 +1,1 @@
+"""From a raw video or audio file to AB-GRU's inputs, for serving and training alike."""

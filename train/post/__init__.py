@@ -1,0 +1,1 @@
+"""Training MLFC, for text and images."""

@@ -1,0 +1,68 @@
+"""Backbone outputs for training: computed once and cached while a backbone is frozen."""
+
+from collections.abc import Iterable, Sequence
+
+import torch
+from torch.nn.utils.rnn import pad_sequence
+
+from models.batching import batches_by_length
+from models.device import autocast
+from models.mlfc import Tokens
+from models.post_model import PostModel
+from train.feature_cache import FeatureCache, as_bytes, cache_key, fingerprint
+from train.image_features import ImageFeatures
+from train.processes import Process
+
+Window = tuple[int, ...]
+
+
+class Features:
+    def __init__(self, model: PostModel, cache: FeatureCache, process: Process) -> None:
+        self._model, self._cache, self._process = model, cache, process
+        self._frozen_text: str | None = None
+        self.images = ImageFeatures(model.image, cache, process) if model.image else None
+
+    @torch.no_grad()
+    def freeze_text(self, windows: Iterable[Window]) -> None:
+        """Cache these windows' features; `text` then reads the cache, until `thaw_text`."""
+        model = self._model
+        if model.text is None:
+            return
+        self._frozen_text = f"{fingerprint(model.text.eval())} {model.dtype}"
+        mine = self._process.share(sorted(set(windows) - {()}))
+        todo = [window for window in mine if self._text_key(window) not in self._cache]
+        batches = list(batches_by_length([len(window) for window in todo], model.token_budget))
+        for length, indices in self._process.progress(batches, "Text features"):
+            batch = [todo[index] for index in indices]
+            with autocast(model.device, model.dtype):
+                found = model.text(batch, length).values
+            self._cache.update(
+                (self._text_key(window), as_bytes(values[: len(window)]))
+                for window, values in zip(batch, found, strict=True)
+            )
+        self._process.wait_for_all()
+
+    def thaw_text(self) -> None:
+        self._frozen_text = None
+
+    def text(self, windows: Sequence[Window]) -> Tokens | None:
+        backbone, device = self._model.text, self._model.device
+        if backbone is None or not any(windows):
+            return None
+        if self._frozen_text is None:
+            return backbone(windows)
+        width = backbone.features
+        values = pad_sequence(
+            [
+                self._cache.tensor(self._text_key(window), -1, width)
+                if window
+                else torch.zeros(0, width)
+                for window in windows
+            ],
+            batch_first=True,
+        )
+        mask = torch.arange(values.shape[1]) < torch.tensor([len(w) for w in windows])[:, None]
+        return Tokens(values.to(device), mask.to(device))
+
+    def _text_key(self, window: Window) -> bytes:
+        return cache_key(self._frozen_text, window)

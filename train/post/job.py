@@ -1,0 +1,62 @@
+"""An MLFC run: what comes before the training loop, and what comes after."""
+
+from functools import partial
+from pathlib import Path
+
+from models.folder import find_model, read_spec
+from models.spec import ModelSpec
+from train.feature_cache import FeatureCache
+from train.post.calibration import calibrate
+from train.post.config import PostConfig
+from train.post.datasets import load_data
+from train.post.evaluation import predict_posts
+from train.post.features import Features
+from train.post.learner import PostLearner
+from train.post.metrics import figures
+from train.post.plots import plot_predictions
+from train.post.rows import build_rows
+from train.post.starting_model import build_model
+from train.post.teacher import Teacher
+from train.processes import Process
+from train.report import Findings, with_intervals
+
+
+class PostJob:
+    def __init__(self, config: PostConfig) -> None:
+        """Reads and checks the data."""
+        self._config = config
+        self._init = find_model(config.init, "post") if config.init else None
+        labels = config.labels or (read_spec(self._init, ModelSpec).labels if self._init else None)
+        self.data, self._labels = load_data(config, labels)
+
+    def build_learner(self, cache: FeatureCache, process: Process) -> PostLearner:
+        model = build_model(self._config, self._init, self._labels, process.device)
+        features = Features(model, cache, process)
+        rows = build_rows(self._config, self.data, model, features, cache, process)
+        name = self._config.teacher
+        teacher = Teacher(name, self._labels, cache, process) if name else None
+        self._learner = PostLearner(model, features, self._config, rows, teacher)
+        return self._learner
+
+    def finish(self, report: Path) -> list[Findings]:
+        """Calibrate and save the model, and draw its pictures into `report`."""
+        config, model, rows = self._config, self._learner.model, self._learner.rows
+        outputs = {
+            (name, split): self._learner.outputs(found)
+            for split in ("dev", "test")
+            for name, found in rows.get(split, {}).items()
+        }
+        if config.calibrate:
+            logits = {name: outputs[name, "dev"][0] for name in config.data}
+            model.spec.calibration |= calibrate(rows["dev"], logits, config.data)
+        model.save(config.output, config.change_bits)
+        results = []
+        for number, ((name, split), output) in enumerate(outputs.items(), start=1):
+            found = predict_posts(model, rows[split][name], *output)
+            balance, picture = config.data[name].balance, f"{number}-{split}.png"
+            plot_predictions(found, model.spec.labels, balance, report / picture)
+            measured = with_intervals(
+                partial(figures, balance=balance), found.truth, found.probabilities
+            )
+            results.append(Findings(name, split, len(found.truth), *measured, picture))
+        return results

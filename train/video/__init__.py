@@ -1,0 +1,1 @@
+"""Training AB-GRU, for words, voice and picture."""

@@ -1,0 +1,44 @@
+"""The config of an AB-GRU run."""
+
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from models.spec import Strict
+from models.video_spec import VideoArchitecture
+from train.config import RunConfig
+
+
+class VideoData(Strict):
+    kind: Literal["features", "clips", "transcripts", "voices", "pictures", "neutral_clips"]
+    path: Path
+    values: dict[str, float] = Field({}, description="The value of each emotion or class.")
+    dev: list[str] = Field([], description="The actors, or neutral clips, held out for dev.")
+    test: list[str] = Field([], description="Likewise for test.")
+    per_epoch: int | None = Field(None, ge=0, description="Examples in an epoch; default all.")
+    limit: int | None = Field(None, gt=0, description="Most examples used from each split.")
+    balance: bool = Field(False, description="Draw negative, zero and positive values equally.")
+    weight: float = Field(1, ge=0, description="Its share in early stopping.")
+    calibrates: bool = Field(True, description="Its dev split fits the probabilities.")
+    drop_words: float = Field(0, ge=0, le=1, description="Chance to see just the picture.")
+    audio_from: list[str] = Field([], description="Data sets that lend it their voices.")
+    vision_from: list[str] = Field([], description="Data sets that lend it their pictures.")
+    borrow: float = Field(0.5, ge=0, le=1, description="Chance to borrow each modality.")
+    influence: float = Field(0.4, description="Share of the lender's value added to the label.")
+
+
+class VideoConfig(RunConfig):
+    kind: Literal["abgru"]
+    data: dict[str, VideoData] = Field(min_length=1)
+    model: VideoArchitecture | None = None
+    text_from: str | None = Field(None, description="A model whose tuned text backbone to take.")
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if (self.model is None) == (self.init is None):
+            raise ValueError("give either `model`, or `init` to start from a trained one")
+        for name, data in self.data.items():
+            if unknown := {*data.audio_from, *data.vision_from} - self.data.keys():
+                raise ValueError(f"`data.{name}` borrows from no data set: {sorted(unknown)}")
+        return self

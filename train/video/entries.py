@@ -1,0 +1,145 @@
+"""The labelled things in each kind of data set, read and checked before any model loads."""
+
+import csv
+import math
+import random
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from models.abgru import Sequences
+from train.config import TrainingError, raise_faults
+from train.post.datasets import read_labelled
+from train.sampling import at_most
+from train.video.config import VideoConfig, VideoData
+from train.video.feature_files import read_feature_file
+
+_SPLITS = {"train": "train", "valid": "dev", "dev": "dev", "test": "test"}
+
+
+@dataclass(frozen=True)
+class Entry:
+    place: str
+    value: float
+    text: str | None = None
+    clip: Path | None = None
+    images: tuple[Path | bytes, ...] = ()
+    sequences: Sequences | None = field(default=None, repr=False)
+
+
+Found = Iterator[tuple[str, Entry]]  # each with its split
+
+
+def load_entries(config: VideoConfig) -> dict[str, dict[str, list[Entry]]]:
+    faults: list[str] = []
+    data = {}
+    for name, spec in config.data.items():
+        splits = defaultdict(list)
+        try:
+            for split, entry in _READERS[spec.kind](spec, faults):
+                if entry.clip is not None and not entry.clip.is_file():
+                    faults.append(f"{entry.place}: {entry.clip} is missing")
+                elif split != "test" or config.score_test:
+                    splits[split].append(entry)
+        except OSError as error:
+            raise TrainingError(f"{error.filename}: {error.strerror}") from None
+        if not splits["train"]:
+            faults.append(f"the data set {name!r} has nothing in its train split")
+        data[name] = {
+            split: at_most(spec.limit, found, random.Random(0)) for split, found in splits.items()
+        }
+    if not any("dev" in splits for splits in data.values()):
+        faults.append("no data set has a dev split (`mode` valid)")
+    raise_faults(faults)
+    return data
+
+
+def label_rows(path: Path, *needed: str) -> Iterator[tuple[str, dict[str, str]]]:
+    """Each row with its place, under lower-case headers."""
+    try:
+        lines = path.read_text("utf-8-sig").splitlines(keepends=True)
+    except UnicodeError as error:
+        raise TrainingError(f"{path} must be saved as UTF-8: {error}") from None
+    for first, line in enumerate(lines[:10]):  # a title may stand above the header
+        for delimiter in ",;\t":
+            header = [
+                cell.strip().lower() for cell in next(csv.reader([line], delimiter=delimiter), [])
+            ]
+            if set(needed) <= set(header):
+                reader = csv.reader(lines[first + 1 :], delimiter=delimiter)
+                for row in reader:
+                    place, cells = f"{path}:{first + 1 + reader.line_num}", [c.strip() for c in row]
+                    if any(cells[len(header) :]):
+                        raise TrainingError(f"{place}: the row has more cells than the header")
+                    if any(cells) and [cell.lower() for cell in cells] != header:
+                        yield place, defaultdict(str, zip(header, cells, strict=False))
+                return
+    raise TrainingError(f"{path} needs a header row with the columns {', '.join(needed)}")
+
+
+def _label_file(spec: VideoData) -> Path:
+    return spec.path if spec.path.suffix == ".csv" else spec.path / "label.csv"
+
+
+def _mmsa_rows(spec: VideoData, faults: list[str]) -> Found:
+    file, with_media = _label_file(spec), spec.kind == "clips"
+    for place, row in label_rows(file, "label", "mode", *["text"] * (not with_media)):
+        try:
+            value = float(row["label"].replace(",", "."))
+        except ValueError:
+            value = math.nan
+        if not -3 <= value <= 3:
+            faults.append(f"{place}: `label` must be from -3 to 3, not {row['label'][:20]!r}")
+        elif (split := _SPLITS.get(row["mode"].lower())) is None:
+            faults.append(f"{place}: `mode` must be train, valid or test, not {row['mode'][:20]!r}")
+        elif not (with_media or row["text"]):
+            faults.append(f"{place}: `text` is empty")
+        else:
+            clip = file.parent / (row["path"] or f"Raw/{row['video_id']}/{row['clip_id']}.mp4")
+            yield split, Entry(place, value, row["text"] or None, clip if with_media else None)
+
+
+def _held_out(spec: VideoData, key: str) -> str:
+    return "test" if key in spec.test else "dev" if key in spec.dev else "train"
+
+
+def _voices(spec: VideoData, _: list[str]) -> Found:
+    """Acted emotions, split by actor. An emotion without a value is left out."""
+    file = _label_file(spec)
+    for place, row in label_rows(file, "path", "emotion", "text", "actor"):
+        if (value := spec.values.get(row["emotion"].lower())) is not None:
+            yield (
+                _held_out(spec, row["actor"]),
+                Entry(place, value, row["text"], file.parent / row["path"]),
+            )
+
+
+def _neutral_clips(spec: VideoData, _: list[str]) -> Found:
+    for clip in sorted(spec.path.iterdir()):
+        yield _held_out(spec, clip.stem), Entry(str(clip), 0, clip=clip)
+
+
+def _pictures(spec: VideoData, faults: list[str]) -> Found:
+    for split in ("train", "dev"):
+        for post in read_labelled(spec.path / f"{split}.jsonl", faults):
+            if (value := spec.values.get(post.label.lower())) is None:
+                faults.append(f"{post.place}: `values` lacks the label {post.label!r}")
+            else:
+                yield split, Entry(post.place, value, post.text, images=post.images)
+
+
+def _features(spec: VideoData, _: list[str]) -> Found:
+    for split, examples in read_feature_file(spec.path).items():
+        for at, (value, sequences) in enumerate(examples):
+            yield _SPLITS[split], Entry(f"{spec.path}:{split}[{at}]", value, sequences=sequences)
+
+
+_READERS = {
+    "features": _features,
+    "clips": _mmsa_rows,
+    "transcripts": _mmsa_rows,
+    "voices": _voices,
+    "pictures": _pictures,
+    "neutral_clips": _neutral_clips,
+}
