@@ -8,7 +8,7 @@ _SECONDS = (0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 
 
 POSTS = Counter(
     "moodstream_posts_total",
-    "Input records whose output the broker has, by outcome (scored, rejected, skipped) and label.",
+    "Input records that are done with, by label and outcome (scored, rejected, moved, skipped).",
     ["outcome", "label"],
 )
 ERRORS = Counter("moodstream_errors_total", "Rejected records, by cause.", ["code"])
@@ -20,12 +20,13 @@ CACHE = Counter(
 )
 BATCH_SIZE = Histogram(
     "moodstream_batch_size_posts",
-    "Posts in a batch sent to a model process.",
+    "Posts, or video segments, in a batch sent to a model process.",
+    ["model"],
     buckets=[2**power for power in range(11)],
 )
 STAGE = Histogram(
     "moodstream_stage_duration_seconds",
-    "For a batch: cache, images, tokenise, forward. For a post: download, produce.",
+    "For a batch: cache, images, tokenise, forward, clips, abgru. For a post: download, produce.",
     ["stage"],
     buckets=_SECONDS,
 )
@@ -39,4 +40,6 @@ LAG = Gauge(
     "Records without an output yet, in each partition of this worker.",
     ["topic", "partition"],
 )
-MODEL_RESTARTS = Counter("moodstream_model_restarts_total", "Restarts of a model process.")
+MODEL_RESTARTS = Counter(
+    "moodstream_model_restarts_total", "Restarts of a model process.", ["model"]
+)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from feeds.limits import Limits
-from feeds.media import MediaError, read_inline, read_path
+from feeds.media import MediaError, open_path, read_inline, read_path
 from feeds.posts import Post, Rejected, parse_object, to_json, to_post
 from models.images import ImageError, decode_image
 
@@ -21,8 +21,10 @@ class Packed(NamedTuple):
     warnings: list[str]
 
 
-def pack_post(line: bytes, folder: Path, limits: Limits) -> Packed:
-    """Give the post an id and inline its local images. Unknown fields stay."""
+def pack_post(
+    line: bytes, folder: Path, limits: Limits, media_folder: Path | None = None
+) -> Packed:
+    """Give the post an id and inline its local media. Unknown fields stay."""
     fields = parse_object(line, limits)
     post = to_post(fields, limits, Post)
     post_id = post.id or uuid.uuid4().hex
@@ -39,6 +41,12 @@ def pack_post(line: bytes, folder: Path, limits: Limits) -> Packed:
         except MediaError as error:
             # It goes as it is: the worker may have it in its media folder, and else says so.
             warnings.append(f"`images[{at}]`: {error}")
+    if post.video and post.video.path is not None:
+        try:
+            way = _pack_video(post.video.path, folder, limits, media_folder)
+            fields["video"] = {k: v for k, v in fields["video"].items() if k != "path"} | way
+        except MediaError as error:
+            warnings.append(f"`video`: {error}")
     value = to_json(fields)
     for side in REDUCED_SIDES:
         for at in sorted(images, key=lambda at: -len(images[at])):
@@ -52,6 +60,22 @@ def pack_post(line: bytes, folder: Path, limits: Limits) -> Packed:
             "give large media by `url`",
         )
     return Packed(post_id, value, warnings)
+
+
+def _pack_video(
+    path: str, folder: Path, limits: Limits, media_folder: Path | None
+) -> dict[str, Any]:
+    with open_path(path, folder, limits.max_video_bytes, confined=False) as file:
+        found = Path(file.name)
+        if media_folder and found.is_relative_to(media_folder.resolve()):
+            return {"path": str(found.relative_to(media_folder.resolve()))}
+        if found.stat().st_size * 4 / 3 > limits.max_record_bytes:
+            raise Rejected(
+                "limit_exceeded",
+                f"`video` does not fit a record of {limits.max_record_bytes:,} bytes; give it by "
+                "`url`, or keep it in the workers' media folder and name that with --media-folder",
+            )
+        return _inline(file.read())
 
 
 def _inline(data: bytes) -> dict[str, Any]:

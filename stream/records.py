@@ -7,6 +7,7 @@ import msgspec
 from feeds.posts import Rejected
 
 RECORD_VERSION = 1
+DECIMALS = 4
 EXCERPT_BYTES = 200
 MESSAGE_CHARS = 1000
 
@@ -30,6 +31,22 @@ class Result(msgspec.Struct, kw_only=True):
     meta: Any
 
 
+class Moment(msgspec.Struct):
+    """One segment of a video."""
+
+    start: float
+    end: float
+    label: str
+    score: float | None
+    transcript: str
+
+
+class VideoResult(Result, kw_only=True):
+    intensity: float
+    transcript: str
+    segments: list[Moment]
+
+
 class Source(msgspec.Struct):
     topic: str
     partition: int
@@ -44,9 +61,19 @@ class Failure(msgspec.Struct, kw_only=True):
     excerpt: str
 
 
-def failure(rejected: Rejected, raw: bytes, fallback_id: str) -> Failure:
+def label_of(probabilities: dict[str, float]) -> str:
+    return max(probabilities, key=probabilities.__getitem__)
+
+
+def score_of(probabilities: dict[str, float]) -> float | None:
+    if "positive" in probabilities and "negative" in probabilities:
+        return round(probabilities["positive"] - probabilities["negative"], DECIMALS)
+    return None
+
+
+def failure(rejected: Rejected, raw: bytes, post_id: str) -> Failure:
     return Failure(
-        id=rejected.post_id or fallback_id,
+        id=post_id,
         error=Notice(rejected.code, rejected.message[:MESSAGE_CHARS]),
         excerpt=raw[:EXCERPT_BYTES].decode(errors="replace"),
     )

@@ -41,8 +41,12 @@ class KafkaSettings(Settings):
         "localhost:9092", min_length=1, description="Kafka brokers: HOST:PORT, comma-separated."
     )
     posts_topic: KafkaName = Field("posts", description="Input topic.")
+    videos_topic: KafkaName = Field("videos", description="Input topic for video.")
     sentiment_topic: KafkaName = Field("sentiment", description="Topic for results.")
     errors_topic: KafkaName = Field("sentiment-errors", description="Topic for rejected records.")
+    media_folder: DirectoryPath | None = Field(
+        None, description="The only folder in which a worker opens a record's `path`."
+    )
     partitions: int = Field(6, gt=0, description="Partitions of a topic that moodstream creates.")
 
     @property
@@ -58,6 +62,9 @@ class KafkaSettings(Settings):
 
 class ScoringSettings(Settings):
     post_model: str = Field("shipped", min_length=1, description="A model folder or a hub name.")
+    video_model: str = Field(
+        "shipped", min_length=1, description="Likewise for video; or shipped-no-voice."
+    )
     device: str = Field(
         "auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$", description="auto, cpu, cuda or cuda:N."
     )
@@ -87,7 +94,4 @@ class WorkerSettings(KafkaSettings, ScoringSettings):
     cache_seconds: int = Field(86_400, gt=0, description="How long a cached result lasts.")
     http: Annotated[str, _checked_by(split_address)] = Field(
         "127.0.0.1:9464", min_length=1, description="Serves /metrics, /healthz and /readyz."
-    )
-    media_folder: DirectoryPath | None = Field(
-        None, description="The only folder in which a record's `path` is opened."
     )

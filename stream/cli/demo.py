@@ -22,7 +22,10 @@ MODEL_SECONDS = 3600
 RESULT_SECONDS = 600
 
 
-@with_settings(ScoringSettings, omit=set(ScoringSettings.model_fields) - {"post_model", "device"})
+@with_settings(
+    ScoringSettings,
+    omit=set(ScoringSettings.model_fields) - {"post_model", "video_model", "device"},
+)
 def demo(settings: ScoringSettings) -> None:
     """Start private Kafka, Redis and a worker, send sample posts through, and print the results."""
     interrupt_on_termination()
@@ -33,7 +36,7 @@ def demo(settings: ScoringSettings) -> None:
         worker = LocalWorker(
             folder / "worker.log", settings.model_dump(exclude_unset=True) | addresses
         )
-        complain("Starting a worker (the first start downloads 1.3 GB of pretrained backbones)")
+        complain("Starting a worker (the first start downloads 1.6 GB of pretrained backbones)")
         stack.callback(worker.stop)
         worker.start()
         worker.wait_until_ready(MODEL_SECONDS)
@@ -57,4 +60,5 @@ async def _round_trip(settings: KafkaSettings) -> None:
     printer = Printer(table=True)
     for post_id, post in posts.items():
         media = [f"<{medium['path']}>" for medium in post.get("images", ())]
+        media += [f"<{post['video']['path']}>"] if "video" in post else []
         printer.show(results[post_id], " ".join([post.get("text", ""), *media]).strip())

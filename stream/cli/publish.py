@@ -22,12 +22,12 @@ RECORDS_IN_FLIGHT = 4096
 BYTES_IN_FLIGHT = 64 * 1024 * 1024
 
 
-@with_settings(KafkaSettings, omit=["max_redirects", "download_seconds"])
+@with_settings(KafkaSettings, omit=["max_redirects", "download_seconds", "video_download_seconds"])
 def publish(
     file: Annotated[str, typer.Argument(help="JSON Lines, a post a line; - is standard input.")],
     settings: KafkaSettings,
 ) -> None:
-    """Send posts to Kafka. Local images are inlined, and a post without an id gets one.
+    """Send posts to Kafka. Local media are inlined, and a post without an id gets one.
 
     Exit status: 0 if Kafka has every post, 1 if some were refused, 2 on wrong usage.
     """
@@ -64,7 +64,9 @@ async def publish_file(source: Source, settings: KafkaSettings) -> Counter[str]:
         with counter("Published") as progress:
             async for number, line in source.lines():
                 try:
-                    post_id, value, warnings = pack_post(line, source.folder, settings)
+                    post_id, value, warnings = pack_post(
+                        line, source.folder, settings, settings.media_folder
+                    )
                 except Rejected as rejected:
                     refuse(number, rejected.message)
                     continue

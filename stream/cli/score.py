@@ -66,8 +66,10 @@ async def _score_file(source: Source, settings: ScoringSettings) -> int:
 async def _score_line(
     scorer: Scorer, settings: ScoringSettings, line: bytes, number: str
 ) -> Scored:
+    post_id = number
     try:
         post = parse_post(line, settings)
-        return await scorer.score(post, post.id or number), post.text or ""
+        post_id = post.id or number
+        return await scorer.score(post, post_id), post.text or ""
     except Rejected as rejected:
-        return failure(rejected, line, number), ""
+        return failure(rejected, line, rejected.post_id or post_id), ""

@@ -14,7 +14,7 @@ from stream.kafka import create_topics, topic_reader
 from stream.settings import KafkaSettings
 
 
-@with_settings(KafkaSettings, omit=Limits.model_fields)
+@with_settings(KafkaSettings, omit=[*Limits.model_fields, "media_folder"])
 def tail(
     settings: KafkaSettings,
     from_beginning: Annotated[

@@ -11,7 +11,7 @@ from tqdm import tqdm
 from feeds.posts import to_json
 
 _COLOURS = {"positive": "green", "negative": "red", "error": "yellow"}
-_WIDTHS = (20, 10, 7, 12)
+_WIDTHS = (16, 9, 7, 17)
 
 
 def printable(text: str) -> str:
@@ -54,6 +54,8 @@ class Printer:
         notes = [warning["message"] for warning in record["warnings"]]
         notes += ["cached"] * record["cached"]
         detail = " ".join([*(f"[{note}]" for note in notes), text[:500]])
+        if transcript := record.get("transcript"):
+            detail += f' "{transcript[:500]}"'
         modalities = "+".join(record["modalities"])
         self._row(
             record["id"], record["label"], score, modalities, detail, whole=bool(record["warnings"])
@@ -69,5 +71,5 @@ class Printer:
             part = Text(printable(cell), style=_COLOURS.get(cell, "") if column == 1 else "")
             part.truncate(width, overflow="ellipsis", pad=True)
             line += part + " "
-        line += printable(cells[-1])
+        line += printable(cells[-1].strip())
         self._console.print(line, no_wrap=not whole, overflow="fold" if whole else "ellipsis")

@@ -1,8 +1,8 @@
 """Fetching media by URL, within the address rules and the limits."""
 
 import asyncio
+import io
 import socket
-from collections.abc import Callable
 from ipaddress import ip_network
 
 import aiohttp
@@ -37,33 +37,26 @@ class Downloader:
         await self._session.close()
 
     async def fetch(self, url: str, limit: int) -> bytes:
-        chunks: list[bytes] = []
-        await self.stream(url, limit, self._settings.download_seconds, chunks.append, chunks.clear)
-        return b"".join(chunks)
+        file = io.BytesIO()
+        await self.save(url, file, limit, self._settings.download_seconds)
+        return file.getvalue()
 
-    async def stream(
-        self,
-        url: str,
-        limit: int,
-        seconds: float,
-        write: Callable[[bytes], object],
-        rewind: Callable[[], object],
-    ) -> None:
+    async def save(self, url: str, file: io.BufferedIOBase, limit: int, seconds: float) -> None:
         """The deadline covers every redirect and retry."""
         try:
             with metrics.STAGE.labels("download").time():
                 async with asyncio.timeout(seconds):
                     for attempt in range(ATTEMPTS - 1):
                         try:
-                            return await self._attempt(url, limit, write)
+                            return await self._attempt(url, limit, file)
                         except _PassingError:
-                            rewind()
+                            file.truncate(file.seek(0))
                             await asyncio.sleep(FIRST_PAUSE_SECONDS * 4**attempt)
-                    return await self._attempt(url, limit, write)
+                    return await self._attempt(url, limit, file)
         except TimeoutError:
             raise MediaError(f"the download passed its deadline of {seconds:g} s") from None
 
-    async def _attempt(self, url: str, limit: int, write: Callable[[bytes], object]) -> None:
+    async def _attempt(self, url: str, limit: int, file: io.BufferedIOBase) -> None:
         if not url.lstrip().lower().startswith(("http://", "https://")):
             raise MediaError("`url` must start with http:// or https://")
         redirects = self._settings.max_redirects
@@ -76,7 +69,7 @@ class Downloader:
                 size = 0
                 async for chunk in response.content.iter_chunked(1 << 16):
                     check_size(size := size + len(chunk), limit)
-                    write(chunk)
+                    file.write(chunk)
         except aiohttp.TooManyRedirects:
             raise MediaError(f"`url` is over the limit of {redirects} redirects") from None
         except (aiohttp.InvalidURL, aiohttp.NonHttpUrlClientError, ValueError):

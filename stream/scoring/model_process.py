@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from stream.errors import StartupError
-from stream.scoring.protocol import HEADER, Answer, Fault, Job, Ready
+from stream.scoring.protocol import HEADER, Answer, Fault, Ready
 from stream.settings import ScoringSettings
 
 
@@ -17,8 +17,8 @@ class BatchFailed(Exception):
 
 
 class ModelProcess:
-    def __init__(self, settings: ScoringSettings) -> None:
-        self._settings = settings
+    def __init__(self, settings: ScoringSettings, role: str) -> None:
+        self._settings, self._role = settings, role
         self._process: asyncio.subprocess.Process | None = None
         self._loaded = False
 
@@ -33,6 +33,7 @@ class ModelProcess:
             self._process = await asyncio.create_subprocess_exec(
                 # -P: a `models` or `stream` folder where the user stands must not shadow ours.
                 *(sys.executable, "-P", "-m", "stream.scoring.model_server", str(theirs.fileno())),
+                self._role,
                 pass_fds=[theirs.fileno()],
                 stdin=asyncio.subprocess.DEVNULL,
                 stdout=asyncio.subprocess.DEVNULL,
@@ -44,12 +45,14 @@ class ModelProcess:
             ready = await self._exchange(self._settings, seconds=None)
         except BatchFailed as error:
             await self.stop()
-            raise StartupError(f"the model did not load: {error}") from None
+            raise StartupError(f"the {self._role} model did not load: {error}") from None
         self._loaded = True
         return ready
 
-    async def answer(self, jobs: list[Job]) -> Answer:
-        return await self._exchange(jobs, self._settings.model_timeout_seconds)
+    async def answer(self, jobs: list[Any]) -> Answer:
+        # One job of the video process may be to decode a whole clip.
+        extra = self._settings.max_video_seconds if self._role == "video" else 0
+        return await self._exchange(jobs, self._settings.model_timeout_seconds + extra)
 
     async def stop(self) -> int | None:
         self._loaded = False

@@ -10,17 +10,21 @@ from io import BufferedRWPair
 from typing import Any
 
 from models.folder import ModelError
+from stream.scoring.engine import Engine
 from stream.scoring.post_engine import PostEngine
 from stream.scoring.protocol import HEADER, Fault
 from stream.settings import ScoringSettings
 
+# Clips take whatever CPU the posts leave.
+VIDEO_NICENESS = 10
 
-def serve(channel: BufferedRWPair) -> None:
+
+def serve(channel: BufferedRWPair, role: str) -> None:
     settings: ScoringSettings = _receive(channel)
     try:
-        engine = PostEngine(settings)
+        engine = _load(role, settings)
         engine.check()
-    except (ModelError, ValueError) as error:
+    except (ModelError, ValueError, OSError) as error:
         _send(channel, Fault(str(error)))
         return
     _send(channel, engine.ready)
@@ -40,6 +44,15 @@ def serve(channel: BufferedRWPair) -> None:
         _send(channel, fault)
 
 
+def _load(role: str, settings: ScoringSettings) -> Engine:
+    if role == "post":
+        return PostEngine(settings)
+    os.nice(VIDEO_NICENESS)
+    from stream.scoring.video_engine import VideoEngine  # only this process needs PyAV and Whisper
+
+    return VideoEngine(settings)
+
+
 def _receive(channel: BufferedRWPair) -> Any:
     if len(header := channel.read(HEADER.size)) < HEADER.size:
         raise EOFError
@@ -54,5 +67,5 @@ def _send(channel: BufferedRWPair, message: object) -> None:
 
 if __name__ == "__main__":
     with suppress(EOFError, ConnectionError):
-        serve(socket.socket(fileno=int(sys.argv[1])).makefile("rwb"))
+        serve(socket.socket(fileno=int(sys.argv[1])).makefile("rwb"), sys.argv[2])
     os._exit(0)  # nothing is left to save, and torch takes a second to unload

@@ -1,59 +1,35 @@
 """Jobs to verdicts with MLFC. Runs inside the model process."""
 
 import hashlib
-import io
 import time
-from concurrent.futures import ThreadPoolExecutor
+from itertools import repeat
 
-import joblib
 import torch
 from cachetools import LRUCache
-from PIL import Image
 from torch import Tensor
 
-from models.device import choose_device, choose_dtype
-from models.folder import digest, find_model
-from models.images import ImageError, decode_image
-from models.post_model import Map, PostInput, PostModel
-from stream.scoring.protocol import Answer, Job, Ready, Verdict
+from models.post_model import PostInput, PostModel
+from stream.records import DECIMALS
+from stream.scoring.engine import Engine
+from stream.scoring.protocol import Answer, Job, Verdict
 from stream.settings import ScoringSettings
 
-DECIMALS = 4
 # One picture often comes with many texts, and it costs as much as twenty of them.
 REMEMBERED_FEATURE_BYTES = 32 * 1024 * 1024
 
 
-class PostEngine:
+class PostEngine(Engine):
     def __init__(self, settings: ScoringSettings) -> None:
-        folder, device = find_model(settings.post_model), choose_device(settings.device)
-        dtype = choose_dtype(device, settings.precision)
-        # Each core takes whole batches. Threads that share one product all wait for the slowest,
-        # and crawl as soon as Faust or the broker needs a core.
-        torch.set_num_threads(1)
-        self._threads = ThreadPoolExecutor(
-            settings.threads or joblib.cpu_count(only_physical_cores=True)
-        )
-        self._map_batches: Map = self._threads.map if device.type == "cpu" else map
-        self._model = PostModel.load(folder, device, dtype)
-        self._max_pixels = settings.max_image_pixels
+        super().__init__(settings, "post")
+        model = self._model = PostModel.load(self.folder, self.device, self.dtype)
         self._remembered: LRUCache[bytes, Tensor] = LRUCache(
             REMEMBERED_FEATURE_BYTES, getsizeof=lambda features: features.nbytes
         )
-        model_digest = digest(folder)
-        self.ready = Ready(
-            model=f"mlfc@{model_digest[:8]}",
-            engine=f"{model_digest} {device.type} {dtype} {self._max_pixels}",
-            description=f"{device} in {str(dtype).removeprefix('torch.')}",
-            labels=self._model.spec.labels,
-            reads_images=self._model.image is not None,
-        )
+        self.ready = self.describe("mlfc", model.spec.labels, reads_images=model.image is not None)
 
     def check(self) -> None:
-        """Run every branch on a job known to be good: a warm-up, and a test of the system."""
-        picture = io.BytesIO()
-        Image.new("RGB", (8, 8)).save(picture, "PNG")
         self._remembered.clear()
-        self.answer([Job("A first post.", (picture.getvalue(),) * self.ready.reads_images)])
+        super().check()
 
     def answer(self, jobs: list[Job]) -> Answer:
         model, started = self._model, time.perf_counter()
@@ -72,11 +48,11 @@ class PostEngine:
             if features[at] or (job.text and windows[at])
         }
         verdicts = [Verdict(self.ready.model, {}, [], _failures(job, images)) for job in jobs]
-        predicted = model.predict(list(inputs.values()), self._map_batches)
-        for at, found in zip(inputs, predicted, strict=True):
-            if not 0.99 < found.sum() < 1.01:
+        predicted = model.predict(list(inputs.values()), self.map_batches)
+        for at, shares in zip(inputs, predicted, strict=True):
+            if not 0.99 < shares.sum() < 1.01:
                 raise ArithmeticError("the model gave probabilities that are not finite")
-            rounded = found.round(DECIMALS).tolist()
+            rounded = shares.round(DECIMALS).tolist()
             verdicts[at].probabilities = dict(zip(model.spec.labels, rounded, strict=True))
             verdicts[at].modalities = inputs[at].inputs.split("+")
         seconds = {"tokenise": tokenised - seen, "forward": time.perf_counter() - tokenised}
@@ -84,27 +60,24 @@ class PostEngine:
 
     def _read_images(self, images: set[bytes]) -> dict[bytes, Tensor | str]:
         """Each image's features, or why it has none."""
+        if (backbone := self._model.image) is None:
+            return {}
         keys = {data: hashlib.sha256(data).digest() for data in images}
         found: dict[bytes, Tensor | str] = {
             data: self._remembered[key] for data, key in keys.items() if key in self._remembered
         }
         new = list(images - found.keys())
-        decoded = dict(zip(new, self._threads.map(self._decode, new), strict=True))
+        decoded = dict(
+            zip(new, self.threads.map(self.decode, new, repeat(backbone.spec.size)), strict=True)
+        )
         found |= {data: cause for data, cause in decoded.items() if isinstance(cause, str)}
         if frames := {data: seen for data, seen in decoded.items() if isinstance(seen, list)}:
             flat = [frame for seen in frames.values() for frame in seen]
-            stacked = self._model.read_images(flat, self._map_batches)
+            stacked = backbone.read(flat, self.map_batches)
             parts = stacked.split([len(seen) for seen in frames.values()])
             for data, part in zip(frames, parts, strict=True):
                 found[data] = self._remembered[keys[data]] = part.clone()
         return found
-
-    def _decode(self, data: bytes) -> list[Image.Image] | str:
-        assert self._model.image is not None
-        try:
-            return decode_image(data, self._model.image.spec.size, self._max_pixels)
-        except ImageError as error:
-            return str(error)
 
 
 def _failures(job: Job, images: dict[bytes, Tensor | str]) -> dict[int, str]:

@@ -1,8 +1,13 @@
 """What the event loop and a model process say to each other."""
 
 import struct
+from pathlib import Path
+from typing import Any
 
 import msgspec
+import numpy as np
+
+from stream.records import Moment
 
 HEADER = struct.Struct("!Q")
 
@@ -12,6 +17,30 @@ class Job(msgspec.Struct, frozen=True):
     images: tuple[bytes, ...] = ()
 
 
+class ClipJob(msgspec.Struct):
+    file: Path
+    folder: Path
+    start: float
+    end: float | None
+    transcript: str | None
+
+
+class Reading(msgspec.Struct):
+    """AB-GRU's output for each utterance of a segment, or of a post's own text and images."""
+
+    values: np.ndarray
+    probabilities: np.ndarray
+    modalities: set[str]
+    transcript: str
+    failed_images: dict[int, str]
+
+
+class Timeline(msgspec.Struct):
+    intensity: float
+    transcript: str
+    segments: list[Moment]
+
+
 class Verdict(msgspec.Struct):
     """All of a result that depends on content alone. This is what the cache holds."""
 
@@ -19,6 +48,7 @@ class Verdict(msgspec.Struct):
     probabilities: dict[str, float]  # empty if nothing in the job could be read
     modalities: list[str]
     failed_images: dict[int, str] = {}
+    timeline: Timeline | None = None
 
 
 class Ready(msgspec.Struct):
@@ -30,7 +60,7 @@ class Ready(msgspec.Struct):
 
 
 class Answer(msgspec.Struct):
-    verdicts: list[Verdict]
+    replies: list[Any]  # one for each job
     seconds: dict[str, float]
 
 

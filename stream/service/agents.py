@@ -1,4 +1,4 @@
-"""The Faust app and its agent."""
+"""The Faust app and agent of an input topic."""
 
 import asyncio
 from collections.abc import Callable
@@ -10,10 +10,9 @@ from yarl import URL
 
 from stream.service.delivery import Delivery
 from stream.service.faust_overrides import Consumer, Transport
+from stream.service.lanes import Lane
 from stream.settings import WorkerSettings
 
-# Small, because Faust bounds its buffer by count and a record may be 16 MB.
-BUFFERED_RECORDS = 64
 COMMIT_SECONDS = 1
 
 
@@ -29,22 +28,25 @@ class App(faust.App):
 
 
 def build_app(
-    settings: WorkerSettings, delivery: Delivery, on_fatal: Callable[[BaseException], None]
+    settings: WorkerSettings,
+    lane: Lane,
+    delivery: Delivery,
+    on_fatal: Callable[[BaseException], None],
 ) -> App:
     app = App(
-        settings.group,
+        lane.group,
         broker=[URL(f"kafka://{broker}") for broker in settings.brokers.split(",")],
         loop=asyncio.get_running_loop(),
         broker_client_id="moodstream",
         broker_commit_interval=COMMIT_SECONDS,
         broker_commit_every=None,
-        broker_max_poll_records=BUFFERED_RECORDS,
+        broker_max_poll_records=lane.buffered,
         broker_session_timeout=settings.session_seconds,
         broker_heartbeat_interval=1,
         broker_request_timeout=max(settings.session_seconds, 90),
-        broker_max_poll_interval=2 * settings.stall_seconds,  # the watchdog acts first
+        broker_max_poll_interval=2 * lane.stall_seconds,  # the watchdog acts first
         consumer_auto_offset_reset="earliest",
-        stream_buffer_maxsize=BUFFERED_RECORDS,
+        stream_buffer_maxsize=lane.buffered,
         stream_wait_empty=True,
         stream_recovery_delay=0,
         table_standby_replicas=0,
@@ -52,12 +54,12 @@ def build_app(
         topic_disable_leader=True,
         web_enabled=False,
     )
-    posts = app.topic(settings.posts_topic, key_serializer="raw", value_serializer="raw")
+    topic = app.topic(lane.topic, key_serializer="raw", value_serializer="raw")
 
-    @app.agent(posts, name="posts")
-    async def take_posts(stream: Any) -> None:
+    @app.agent(topic, name=lane.topic)
+    async def take_batches(stream: Any) -> None:
         try:
-            async for batch in stream.noack_take(settings.batch_size, settings.batch_wait_seconds):
+            async for batch in stream.noack_take(lane.batch_size, settings.batch_wait_seconds):
                 for event in cast(list[EventT], batch):
                     # What was read before a rebalance is read again after it.
                     current = event.message.generation_id == app.consumer_generation_id

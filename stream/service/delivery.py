@@ -10,14 +10,15 @@ from feeds.posts import Post, Rejected, parse_post, to_json
 from stream import metrics
 from stream.records import Result, Source, failure
 from stream.scoring.scorer import Scorer
+from stream.service.lanes import Lane
 from stream.service.ledger import OffsetLedger
 from stream.settings import WorkerSettings
 from stream.window import Window
 from stream.writer import RecordTooLarge, Writer
 
-BATCHES_IN_FLIGHT = 2
-# Posts that wait for a download are small and cost no CPU, so many more of them may wait.
-DOWNLOADS_IN_FLIGHT = 4096
+# Holds the id of a moved post that has none of its own: the place where it was first read.
+ORIGIN_HEADER = "moodstream-origin"
+ORIGIN_BYTES = 300
 BYTES_IN_FLIGHT = 64 * 1024 * 1024
 
 _PRODUCE_SECONDS = metrics.STAGE.labels("produce")
@@ -27,14 +28,15 @@ class Delivery:
     def __init__(
         self,
         settings: WorkerSettings,
+        lane: Lane,
         scorer: Scorer,
         writer: Writer,
         on_fatal: Callable[[BaseException], None],
     ) -> None:
         self._settings, self._scorer, self._writer = settings, scorer, writer
-        self._on_fatal = on_fatal
-        self._local = Window(BATCHES_IN_FLIGHT * settings.batch_size, BYTES_IN_FLIGHT)
-        self._remote = Window(DOWNLOADS_IN_FLIGHT, BYTES_IN_FLIGHT)
+        self._lane, self._on_fatal = lane, on_fatal
+        self._local = Window(lane.in_flight, BYTES_IN_FLIGHT)
+        self._remote = Window(lane.downloads_in_flight, BYTES_IN_FLIGHT)
         self._latest_with_id: dict[str, asyncio.Task[None]] = {}
         self.in_flight: set[asyncio.Task[None]] = set()
         self.finished = 0
@@ -44,7 +46,7 @@ class Delivery:
         message = event.message
         ledger.begin(message.tp, message.offset)
         parsed = self._parse(message)
-        remote = isinstance(parsed, Post) and any(image.url for image in parsed.images or ())
+        remote = isinstance(parsed, Post) and self._downloads(parsed)
         window, size = self._remote if remote else self._local, len(message.value or b"")
         await window.enter(size)
         post_id = _id_of(parsed, message)
@@ -68,6 +70,11 @@ class Delivery:
         self.in_flight.add(task)
         task.add_done_callback(on_done)
 
+    def _downloads(self, post: Post) -> bool:
+        if post.video:
+            return bool(post.video.url) and not self._lane.moves_video_to
+        return any(image.url for image in post.images or ())
+
     def _parse(self, message: Message) -> Post | Rejected | None:
         if message.value is None:
             return None
@@ -88,27 +95,31 @@ class Delivery:
         if parsed is None:  # a tombstone
             metrics.POSTS.labels("skipped", "").inc()
             return
-        try:
-            outcome = (
-                parsed
-                if isinstance(parsed, Rejected)
-                else await self._scorer.score(parsed, post_id)
-            )
-        except Rejected as rejected:
-            outcome = rejected
+        outcome: Result | Post | Rejected = parsed
+        if isinstance(parsed, Post) and not (parsed.video and self._lane.moves_video_to):
+            try:
+                outcome = await self._scorer.score(parsed, post_id)
+            except Rejected as rejected:
+                outcome = rejected
         if earlier is not None:
             await earlier  # an edit's result must follow the one that it replaces
-        if isinstance(outcome, Result):
-            try:
+        try:
+            if isinstance(outcome, Post):
+                await self._move(outcome, message, post_id)
+                return
+            if isinstance(outcome, Result):
                 await self._write_result(outcome)
-            except RecordTooLarge:
-                topic = self._settings.sentiment_topic
-                outcome = Rejected(
-                    "output_rejected", f"the result is too large for the topic {topic}"
-                )
+        except RecordTooLarge as error:
+            outcome = Rejected("output_rejected", f"the output is too large for the topic {error}")
         if isinstance(outcome, Rejected):
             await self._write_error(outcome, message, post_id)
         metrics.LATENCY.observe(max(time.time() - message.timestamp, 0))
+
+    async def _move(self, post: Post, message: Message, post_id: str) -> None:
+        assert self._lane.moves_video_to is not None and message.value is not None
+        headers = [] if post.id else [(ORIGIN_HEADER, post_id.encode())]
+        await self._writer.write(self._lane.moves_video_to, post_id, message.value, headers)
+        metrics.POSTS.labels("moved", "").inc()
 
     async def _write(self, topic: str, key: str, value: bytes) -> None:
         started = time.perf_counter()
@@ -131,4 +142,9 @@ class Delivery:
 
 def _id_of(parsed: Post | Rejected | None, message: Message) -> str:
     given = parsed.post_id if isinstance(parsed, Rejected) else parsed.id if parsed else None
-    return given or f"{message.topic}:{message.partition}:{message.offset}"
+    origin = dict(message.headers or ()).get(ORIGIN_HEADER) or b""
+    return (
+        given
+        or origin[:ORIGIN_BYTES].decode(errors="replace")
+        or f"{message.topic}:{message.partition}:{message.offset}"
+    )

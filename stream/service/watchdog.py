@@ -5,6 +5,7 @@ import time
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.errors import KafkaError
+from faust.types import TP
 
 from stream import metrics
 from stream.service.agents import App
@@ -18,6 +19,8 @@ class Stalled(Exception):
 
 
 class Watchdog:
+    """Watches one input topic."""
+
     def __init__(
         self, app: App, delivery: Delivery, offsets: AIOKafkaConsumer, stall_seconds: float
     ) -> None:
@@ -25,12 +28,22 @@ class Watchdog:
         self._app, self._delivery, self._offsets = app, delivery, offsets
         self._stall_seconds = stall_seconds
         self._progressed_at = time.monotonic()
-        self.broker_answers = True
+        self._broker_answers = True
+        self._lags: dict[TP, int] = {}
 
-    @property
-    def healthy(self) -> bool:
-        """Turns false at half the stall limit, so that a probe sees it before the exit."""
-        return time.monotonic() - self._progressed_at < self._stall_seconds / 2
+    def ailment(self) -> str | None:
+        """Shows at half the stall limit, so that a probe sees it before the exit."""
+        if time.monotonic() - self._progressed_at > self._stall_seconds / 2:
+            return "posts are waiting and none is finishing"
+        return None
+
+    def hindrance(self) -> str | None:
+        """Why the topic is not being read now, if it is not."""
+        if not self._broker_answers:
+            return "Kafka does not answer"
+        if self._app.rebalancing or not self._app.consumer_generation_id:
+            return "joining the consumer group"
+        return self.ailment()
 
     async def watch(self) -> None:
         """Raises Stalled, or whatever crashed Faust."""
@@ -39,27 +52,30 @@ class Watchdog:
             await asyncio.sleep(CHECK_SECONDS)
             if self._app.crashed:
                 raise self._app.crash_reason or Stalled("Faust crashed")
-            lag = await self._measure_lag()
-            idle = not (lag or self._delivery.in_flight or self._app.rebalancing)
-            if idle or finished != self._delivery.finished:
+            await self._measure_lag()
+            busy = any(self._lags.values()) or self._delivery.in_flight or self._app.rebalancing
+            if not busy or finished != self._delivery.finished:
                 self._progressed_at, finished = time.monotonic(), self._delivery.finished
             if time.monotonic() - self._progressed_at > self._stall_seconds:
                 raise Stalled(f"posts are waiting, and none finished in {self._stall_seconds:g} s")
 
-    async def _measure_lag(self) -> int:
+    async def _measure_lag(self) -> None:
         consumer = self._app.ledger_consumer
+        partitions = {tp: TopicPartition(*tp) for tp in consumer.assignment()}
         try:
             async with asyncio.timeout(5):
-                partitions = {tp: TopicPartition(*tp) for tp in consumer.assignment()}
                 ends = await self._offsets.end_offsets(list(partitions.values()))
         except (KafkaError, TimeoutError):
-            self.broker_answers = False
-            return 0
-        self.broker_answers = True
-        metrics.LAG.clear()
-        total = 0
-        for tp, partition in partitions.items():
-            if (start := consumer.first_undelivered(tp)) is not None:
-                total += (lag := max(ends[partition] - start, 0))
-                metrics.LAG.labels(tp.topic, tp.partition).set(lag)
-        return total
+            self._broker_answers = False
+            return
+        self._broker_answers = True
+        for tp in self._lags:
+            metrics.LAG.remove(*tp)
+        starts = {tp: consumer.first_undelivered(tp) for tp in partitions}
+        self._lags = {
+            tp: max(ends[partitions[tp]] - start, 0)
+            for tp, start in starts.items()
+            if start is not None
+        }
+        for tp, lag in self._lags.items():
+            metrics.LAG.labels(*tp).set(lag)

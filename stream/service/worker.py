@@ -5,10 +5,13 @@ import logging
 import signal
 from collections.abc import Coroutine
 from contextlib import AsyncExitStack, suppress
+from itertools import starmap
 from typing import Any
 
 from aiokafka import AIOKafkaConsumer
 
+from models.folder import ModelError, find_model, read_spec
+from models.video_spec import VideoSpec
 from stream.errors import StartupError
 from stream.kafka import BrokerUnreachable, client_options, create_topics, new_producer
 from stream.scoring.cache import VerdictCache
@@ -17,6 +20,7 @@ from stream.scoring.scorer import Scorer
 from stream.service.agents import App, build_app
 from stream.service.delivery import Delivery
 from stream.service.http import serve_http
+from stream.service.lanes import lanes_of
 from stream.service.watchdog import Stalled, Watchdog
 from stream.settings import WorkerSettings
 from stream.writer import Writer
@@ -33,7 +37,8 @@ class Worker:
         self._settings = settings
         self._ended: asyncio.Future[BaseException | None] = asyncio.Future()
         self._tasks: list[asyncio.Task[None]] = []
-        self._running: tuple[App, Scorer, Watchdog] | None = None
+        self._watchdogs: list[Watchdog] = []
+        self._scorer: Scorer | None = None
 
     async def run(self) -> int:
         """Return the exit status. The caller ends the process: Faust's threads can hang."""
@@ -58,6 +63,7 @@ class Worker:
     async def _start(self, stack: AsyncExitStack) -> None:
         settings = self._settings
         await stack.enter_async_context(serve_http(settings, self._health, self._readiness))
+        await asyncio.to_thread(_check_video_model, settings.video_model)
         await self._create_topics()
         log.info("Loading the model")
         cache = (
@@ -65,20 +71,23 @@ class Worker:
         )
         media = MediaReader(settings, settings.media_folder, confined=True)
         scorer = await stack.enter_async_context(Scorer(settings, media, cache))
-        producer = await stack.enter_async_context(new_producer(settings))
+        await scorer.post_model.start()
+        writer = Writer(await stack.enter_async_context(new_producer(settings)))
         offsets = await stack.enter_async_context(
             AIOKafkaConsumer(**client_options(settings), isolation_level="read_committed")
         )
-        delivery = Delivery(settings, scorer, Writer(producer), self._end)
-        app = build_app(settings, delivery, self._end)
-        app.finalize()
-        stack.push_async_callback(self._drain, app, delivery)
-        await app.start()
-        watchdog = Watchdog(app, delivery, offsets, settings.stall_seconds)
-        self._running = app, scorer, watchdog
-        self._spawn(watchdog.watch())
+        reading: dict[App, Delivery] = {}
+        stack.push_async_callback(lambda: asyncio.gather(*starmap(self._drain, reading.items())))
+        for lane in lanes_of(settings):
+            delivery = Delivery(settings, lane, scorer, writer, self._end)
+            app = build_app(settings, lane, delivery, self._end)
+            reading[app] = delivery
+            await app.start()
+            self._watchdogs.append(Watchdog(app, delivery, offsets, lane.stall_seconds))
+            self._spawn(self._watchdogs[-1].watch())
+            log.info("Reading %s as a member of the group %s", lane.topic, lane.group)
+        self._scorer = scorer
         self._spawn(self._keep_model_alive(scorer))
-        log.info("Reading %s as a member of the group %s", settings.posts_topic, settings.group)
 
     async def _create_topics(self) -> None:
         while True:
@@ -91,7 +100,7 @@ class Worker:
     async def _keep_model_alive(self, scorer: Scorer) -> None:
         while True:
             await asyncio.sleep(1)
-            await scorer.model.revive()
+            await scorer.post_model.started()
 
     async def _drain(self, app: App, delivery: Delivery) -> None:
         app.accepting = False
@@ -114,20 +123,21 @@ class Worker:
             self._ended.set_result(fault)
 
     def _health(self) -> str | None:
-        if self._running and not self._running[2].healthy:
-            return "posts are waiting and none is finishing"
-        return None
+        return next(filter(None, (watchdog.ailment() for watchdog in self._watchdogs)), None)
 
     def _readiness(self) -> str | None:
         if self._ended.done():
             return "stopping"
-        if self._running is None:
+        if self._scorer is None:
             return "starting"
-        app, scorer, watchdog = self._running
-        if not scorer.model.running:
+        if not self._scorer.post_model.running:
             return "the model process is restarting"
-        if not watchdog.broker_answers:
-            return "Kafka does not answer"
-        if app.rebalancing or not app.consumer_generation_id:
-            return "joining the consumer group"
-        return self._health()
+        return next(filter(None, (watchdog.hindrance() for watchdog in self._watchdogs)), None)
+
+
+def _check_video_model(name: str) -> None:
+    """It loads only with the first clip, which is too late to learn of a wrong name."""
+    try:
+        read_spec(find_model(name, "video"), VideoSpec)
+    except ModelError as error:
+        raise StartupError(f"the video model cannot be used: {error}") from None

@@ -1,0 +1,48 @@
+"""The two input topics, and how each is read.
+
+Each has a Faust app and a consumer group of its own. Sharing them would let a full buffer of
+clips, or a rebalance that waits for a long clip, hold up text.
+"""
+
+from dataclasses import dataclass
+
+from stream.settings import WorkerSettings
+
+BATCHES_IN_FLIGHT = 2
+CLIPS_IN_FLIGHT = 4
+
+
+@dataclass(frozen=True)
+class Lane:
+    topic: str
+    group: str
+    batch_size: int
+    buffered: int  # Faust bounds its buffer by count, and a record may be 16 MB
+    in_flight: int
+    downloads_in_flight: int  # apart, since a post that waits for a download costs no CPU
+    stall_seconds: float
+    moves_video_to: str | None = None
+
+
+def lanes_of(settings: WorkerSettings) -> tuple[Lane, Lane]:
+    posts = Lane(
+        settings.posts_topic,
+        settings.group,
+        settings.batch_size,
+        buffered=64,
+        in_flight=BATCHES_IN_FLIGHT * settings.batch_size,
+        downloads_in_flight=4096,
+        stall_seconds=settings.stall_seconds,
+        moves_video_to=settings.videos_topic,
+    )
+    videos = Lane(
+        settings.videos_topic,
+        f"{settings.group}-videos",
+        batch_size=1,
+        buffered=2,
+        in_flight=CLIPS_IN_FLIGHT,
+        downloads_in_flight=CLIPS_IN_FLIGHT,
+        # Clips in flight share the model, so the first may end only when all nearly have.
+        stall_seconds=settings.stall_seconds + 2 * CLIPS_IN_FLIGHT * settings.max_video_seconds,
+    )
+    return posts, videos
