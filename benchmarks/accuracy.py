@@ -1,0 +1,88 @@
+"""A post model's figures on the public data sets, through `moodstream score`."""
+
+import json
+import random
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import typer
+
+from benchmarks.deployment import Posts, score_sets
+from benchmarks.tables import print_findings
+from train.post.metrics import figures, measure
+from train.report import with_intervals
+
+LABELS = ["negative", "neutral", "positive"]
+
+
+def read_posts(path: Path) -> Posts:
+    posts = [json.loads(line) for line in path.read_bytes().splitlines()]
+    for image in (image for post in posts for image in post.get("images", ())):
+        image["path"] = str(path.parent.resolve() / image["path"])
+    return posts
+
+
+def score(sets: dict[str, Posts], *flags: str) -> dict[str, np.ndarray]:
+    """Probabilities for each set, from one run of the command."""
+    return {
+        name: np.array([[result["probabilities"][label] for label in LABELS] for result in found])
+        for name, found in score_sets(sets, *flags).items()
+    }
+
+
+def main(
+    test: Annotated[
+        bool, typer.Option(help="Use the held-out splits, once a choice is made.")
+    ] = False,
+    post_model: str = "shipped",
+    data_dir: Path = Path("../shared/data"),
+) -> None:
+    split, rng = "test" if test else "dev", random.Random(0)
+    mvsa = read_posts(data_dir / "mvsa-single" / f"{split}.jsonl")
+    tweets = read_posts(data_dir / "tweets" / f"{split}.jsonl")
+    dev = read_posts(data_dir / "mvsa-single" / "dev.jsonl")
+    pictures = [post["images"] for post in dev if post["label"] == "neutral"]
+    others = rng.sample(mvsa, len(mvsa))
+    sets = {
+        "mvsa": mvsa,
+        "mvsa, images shuffled": [
+            p | {"images": o["images"]} for p, o in zip(mvsa, others, strict=True)
+        ],
+        "mvsa, text alone": [post | {"images": None} for post in mvsa],
+        "mvsa, image alone": [post | {"text": None} for post in mvsa],
+        "tweets": tweets,
+        "tweets, neutral picture": [post | {"images": rng.choice(pictures)} for post in tweets],
+    }
+    if test:
+        sets["multilingual"] = read_posts(data_dir / "tweets-multilingual" / "dev.jsonl")
+    found = score(sets, "--post-model", post_model)
+    truth = {
+        name: np.array([LABELS.index(p["label"]) for p in posts]) for name, posts in sets.items()
+    }
+
+    print_findings(
+        split, {name: with_intervals(figures, truth[name], found[name]) for name in sets}
+    )
+    if test:
+        languages = np.array([post["lang"] for post in sets["multilingual"]])
+        for language in np.unique(languages):
+            chosen = languages == language
+            f1 = measure("macro_f1", truth["multilingual"][chosen], found["multilingual"][chosen])
+            print(f"{language}: macro F1 {f1:.1f}")
+
+    neutral = found["tweets"].argmax(1) == 1
+    shares = (
+        np.bincount(found["tweets, neutral picture"][neutral].argmax(1), minlength=3)
+        / neutral.sum()
+    )
+    spread = ", ".join(f"{share:.1%} {label}" for label, share in zip(LABELS, shares, strict=True))
+    print(f"Tweets called neutral, given a neutral picture: {spread}")
+    few = {"tweets": tweets[:300], "mvsa": mvsa[:30]}
+    alone = score(few, "--post-model", post_model, "--batch-size", "1")
+    change = max(np.abs(alone[name] - found[name][: len(few[name])]).max() for name in few)
+    print(f"Largest change in a probability when a post is scored alone: {change:.4f}")
+
+
+if __name__ == "__main__":
+    typer.run(main)

@@ -1,0 +1,69 @@
+"""Sending posts through the product as a user would."""
+
+import asyncio
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+from stream.kafka import new_producer, topic_reader
+from stream.local.launcher import LocalWorker, local_services
+from stream.settings import KafkaSettings
+
+Posts = list[dict[str, Any]]
+PATIENCE_SECONDS = 3600
+
+
+def score_sets(sets: dict[str, Posts], *flags: str) -> dict[str, Posts]:
+    """Each set's results, from one run of `moodstream score`."""
+    done = subprocess.run(
+        [sys.executable, "-m", "moodstream", "score", "-", *flags],
+        input="".join(json.dumps(p) + "\n" for posts in sets.values() for p in posts).encode(),
+        stdout=subprocess.PIPE,
+        check=True,
+    )
+    results = map(json.loads, done.stdout.splitlines())
+    return {name: [next(results) for _ in posts] for name, posts in sets.items()}
+
+
+@contextmanager
+def running_worker(**settings: object) -> Iterator[tuple[KafkaSettings, LocalWorker]]:
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        services = stack.enter_context(local_services(folder))
+        addresses = {"brokers": services.brokers, "redis_url": services.redis_url}
+        worker = LocalWorker(folder / "worker.log", settings | addresses)
+        stack.callback(worker.stop)
+        worker.start()
+        worker.wait_until_ready(PATIENCE_SECONDS)
+        yield KafkaSettings.model_construct(brokers=services.brokers), worker
+
+
+async def round_trip(settings: KafkaSettings, posts: Posts, pause: float = 0) -> Posts:
+    """Each post's output, with the `seconds` from its sending to its reading added."""
+    sent_at: dict[str, float] = {}
+    outputs: dict[str, dict[str, Any]] = {}
+    topics = (settings.sentiment_topic, settings.errors_topic)
+
+    async def send() -> None:
+        async with new_producer(settings, linger_ms=0 if pause else 5) as producer:
+            for post in posts:
+                sent_at[post["id"]] = time.perf_counter()
+                await producer.send(settings.posts_topic, json.dumps(post).encode())
+                if pause:
+                    await asyncio.sleep(pause)
+
+    reading = topic_reader(settings, *topics, from_beginning=False)
+    async with asyncio.timeout(PATIENCE_SECONDS), reading as reader, asyncio.TaskGroup() as tasks:
+        tasks.create_task(send())
+        while len(outputs) < len(posts):
+            for batch in (await reader.getmany(timeout_ms=1000)).values():
+                for output in (json.loads(record.value) for record in batch):
+                    if (started := sent_at.get(output["id"])) is not None:
+                        outputs[output["id"]] = output | {"seconds": time.perf_counter() - started}
+    return [outputs[post["id"]] for post in posts]

@@ -1,0 +1,119 @@
+import json
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from stream.local.launcher import local_services
+from tests.pictures import SUNSHINE
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+DATA = Path(__file__).parents[2] / "shared" / "data"
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    if not DATA.is_dir():
+        pytest.skip("the public data sets are not beside the checkout")
+    return DATA
+
+
+@pytest.fixture(scope="session")
+def services(tmp_path_factory):
+    with local_services(tmp_path_factory.mktemp("services")) as running:
+        yield running
+
+
+@pytest.fixture
+def write_posts(tmp_path):
+    def write(posts, name="posts.jsonl"):
+        lines = (post if isinstance(post, str) else json.dumps(post) for post in posts)
+        (tmp_path / name).write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
+        return tmp_path / name
+
+    return write
+
+
+class MediaHandler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.requests.append(self.path)
+        kind, _, argument = self.path[1:].partition("/")
+        try:
+            getattr(self, f"serve_{kind}")(argument)
+        except ConnectionError:
+            self.close_connection = True
+
+    def answer(self, status, body=b"", **headers):
+        self.send_response(status)
+        for name, value in headers.items():
+            self.send_header(name.replace("_", "-"), value)
+        self.end_headers()
+        self.wfile.write(body)
+
+    def serve_picture(self, _):
+        self.answer(200, self.server.picture)
+
+    def serve_status(self, code):
+        self.answer(int(code))
+
+    def serve_hops(self, left):
+        self.answer(302, Location=f"/hops/{int(left) - 1}" if int(left) > 1 else "/picture")
+
+    def serve_to(self, location):
+        self.answer(302, Location=location)
+
+    def serve_flaky(self, _):
+        first = self.server.requests.count(self.path) == 1
+        self.answer(
+            200,
+            self.server.picture[: 100 if first else None],
+            Content_Length=str(len(self.server.picture)),
+        )
+
+    def serve_held(self, _):
+        self.server.release.wait(120)
+        self.serve_picture(_)
+
+    def serve_endless(self, pause):
+        self.answer(200)
+        for _ in range(2000):
+            self.wfile.write(b"x" * (1 if float(pause) else 65536))
+            time.sleep(float(pause))
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def start_media_server():
+    servers = []
+
+    def start(host="127.0.0.1"):
+        server = ThreadingHTTPServer((host, 0), MediaHandler)
+        server.url = f"http://{host}:{server.server_port}"
+        server.requests, server.release, server.picture = [], threading.Event(), SUNSHINE
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        servers.append(server)
+        return server
+
+    yield start
+    for server in servers:
+        server.release.set()
+        server.shutdown()
+        server.server_close()
+
+
+@pytest.fixture
+def media_server(start_media_server):
+    return start_media_server()

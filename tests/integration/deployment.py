@@ -1,0 +1,126 @@
+"""Topics and workers of one test's own, on the real broker."""
+
+import asyncio
+import json
+import time
+import uuid
+
+from aiokafka.admin import AIOKafkaAdminClient
+from prometheus_client.parser import text_string_to_metric_families
+
+from stream.kafka import client_options, create_topics, new_producer, topic_reader
+from stream.local.launcher import LocalWorker
+from stream.settings import KafkaSettings
+
+PATIENCE_SECONDS = 180
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.1)
+    return found
+
+
+def distinct_posts(count):
+    run = uuid.uuid4().hex[:6]
+    return [{"id": f"{run}-{n}", "text": f"Order {run} {n} came"} for n in range(count)]
+
+
+class Deployment:
+    def __init__(self, services, folder):
+        self.services, self.folder, self.workers = services, folder, []
+        self.group = uuid.uuid4().hex[:8]
+        self.names = {
+            name: f"{self.group}-{field.default}"
+            for name, field in KafkaSettings.model_fields.items()
+            if name.endswith("_topic")
+        }
+        self.names["brokers"] = services.brokers
+        self.settings = KafkaSettings(**self.names, partitions=3)
+        self.env = {f"MOODSTREAM_{name.upper()}": value for name, value in self.names.items()}
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        for worker in self.workers:
+            worker.stop()
+            print(worker.log.read_text())
+
+    def start_worker(self, wait=True, **settings):
+        defaults = {
+            "group": self.group,
+            "redis_url": self.services.redis_url,
+            "session_seconds": 6,
+            "partitions": 3,
+        }
+        worker = LocalWorker(
+            self.folder / f"worker-{len(self.workers)}.log", self.names | defaults | settings
+        )
+        self.workers.append(worker)
+        worker.start()
+        if wait:
+            worker.wait_until_ready(1200)
+        return worker
+
+    def send(self, posts, partition=None, topic=None):
+        topic = topic or self.settings.posts_topic
+
+        async def run():
+            await create_topics(self.settings, [topic])
+            async with new_producer(self.settings, linger_ms=20) as producer:
+                values = (json.dumps(p).encode() if isinstance(p, dict) else p for p in posts)
+                key = None if partition is None else b"not an id"
+                sent = [await producer.send(topic, value, key, partition) for value in values]
+                return await asyncio.gather(*sent)
+
+        return asyncio.run(run())
+
+    def read(self, until, topics=None):
+        """Outputs from the start of their topics, until the list satisfies `until`."""
+
+        async def run():
+            names = topics or (self.settings.sentiment_topic, self.settings.errors_topic)
+            found = []
+            async with (
+                asyncio.timeout(PATIENCE_SECONDS),
+                topic_reader(self.settings, *names, from_beginning=True) as reader,
+            ):
+                while not until(found):
+                    for batch in (await reader.getmany(timeout_ms=200)).values():
+                        for record in batch:
+                            found.append(json.loads(record.value))
+                            assert record.key.decode() == found[-1]["id"]
+            return found
+
+        return asyncio.run(run())
+
+    def outputs_for(self, ids):
+        ids = set(ids)
+        found = self.read(lambda found: ids <= {output["id"] for output in found})
+        return {output["id"]: output for output in found if output["id"] in ids}
+
+    def round_trip(self, posts, **options):
+        self.send(posts, **options)
+        outputs = self.outputs_for(post["id"] for post in posts)
+        return [outputs[post["id"]] for post in posts]
+
+    def admin(self, action):
+        async def run():
+            async with AIOKafkaAdminClient(**client_options(self.settings)) as admin:
+                return await action(admin)
+
+        return asyncio.run(run())
+
+    def committed(self):
+        offsets = self.admin(lambda admin: admin.list_consumer_group_offsets(self.group))
+        return {tp.partition: found.offset for tp, found in offsets.items()}
+
+
+def metric(worker, name, **labels):
+    """The sum of the samples with these labels."""
+    families = text_string_to_metric_families(worker.get("/metrics")[1])
+    samples = (sample for family in families for sample in family.samples)
+    return sum(s.value for s in samples if s.name == name and labels.items() <= s.labels.items())

@@ -1,0 +1,134 @@
+"""Raw clips through `moodstream score`, with the shipped models. One run serves every test."""
+
+import json
+
+import numpy as np
+import pytest
+
+from tests.commands import moodstream, records
+from tests.pictures import RAIN, SUNSHINE, inline
+from tests.recordings import RATE, REVIEW, record, silence, speech, still
+
+PLAIN = "The parcel came on Tuesday"
+
+
+def melody():
+    time = np.arange(RATE // 2) / RATE
+    chords = [(262, 330, 392), (220, 262, 330), (175, 220, 262), (196, 247, 294)] * 2
+    tones = (
+        sum(np.sin(2 * np.pi * pitch * k * time) / k for pitch in chord for k in (1, 2, 3))
+        for chord in chords
+    )
+    return 0.1 * np.concatenate([tone * np.exp(-3 * time) for tone in tones])
+
+
+@pytest.fixture(scope="module")
+def results(tmp_path_factory):
+    folder, voice = tmp_path_factory.mktemp("clips"), speech()
+    record(folder / "voice.mp3", voice)
+    record(folder / "silence.wav", silence(3))
+    record(folder / "noise.wav", np.random.default_rng(0).normal(0, 0.1, 4 * RATE))
+    record(folder / "music.wav", melody())
+    record(folder / "sun.mp4", frames=still(SUNSHINE, 2))
+    record(folder / "rain.webm", frames=still(RAIN, 2))
+    record(folder / "late.ogg", np.concatenate([silence(50), voice, silence(4)]))
+    (folder / "broken.mp4").write_bytes(REVIEW.read_bytes()[:9000])
+    posts = {
+        "review": {"video": inline(REVIEW.read_bytes())},
+        "voice": {"video": {"path": "voice.mp3"}},
+        "first words": {"video": {"path": "voice.mp3", "end": 2.2}},
+        "last words": {"video": {"path": "voice.mp3", "start": 2.2}},
+        "late": {"video": {"path": "late.ogg"}},
+        **{name: {"video": {"path": f"{name}.wav"}} for name in ("silence", "noise", "music")},
+        "given": {"video": {"path": "voice.mp3", "transcript": "I loved it, it's wonderful!"}},
+        "capitals": {"video": {"path": "voice.mp3", "transcript": "I LOVED IT ITS WONDERFUL"}},
+        "sun": {"video": {"path": "sun.mp4"}},
+        "rain": {"video": {"path": "rain.webm"}},
+        "words in sun": {"video": {"path": "sun.mp4", "transcript": PLAIN}},
+        "words in rain": {"video": {"path": "rain.webm", "transcript": PLAIN}},
+        "caption": {
+            "text": "#WorstMovieEver 😡",
+            "video": {"path": "silence.wav", "transcript": PLAIN},
+        },
+        "still": {"images": [inline(RAIN), inline(b"junk")], "video": {"path": "silence.wav"}},
+        "broken": {"video": {"path": "broken.mp4"}},
+        "broken with text": {"text": "I love it", "video": {"path": "broken.mp4"}},
+        "broken with transcript": {"video": {"path": "broken.mp4", "transcript": "I love it"}},
+        "backwards": {"video": {"path": "voice.mp3", "start": 2, "end": 1}},
+    }
+    lines = "".join(json.dumps(post | {"id": name}) + "\n" for name, post in posts.items())
+    done = moodstream("score", "-", input=lines, cwd=folder)
+    assert done.stderr == "2 of the posts were rejected\n"
+    return {result["id"]: result for result in records(done)}
+
+
+def test_a_raw_clip_is_transcribed_and_scored_by_all_three_branches(results):
+    review = results["review"]
+    assert "cold soup" in review["transcript"]
+    assert (review["label"], review["modalities"]) == ("negative", ["text", "audio", "vision"])
+    assert -3 <= review["intensity"] < -0.5
+    assert review["model"].startswith("abgru@")
+    (segment,) = review["segments"]
+    same = {key: review[key] for key in ("label", "score", "transcript")}
+    assert segment == same | {"start": 0, "end": pytest.approx(3.9, abs=0.1)}
+
+
+def test_a_missing_modality_is_left_out(results):
+    used = [results[name]["modalities"] for name in ("voice", "sun", "words in sun")]
+    assert used == [["text", "audio"], ["vision"], ["text", "vision"]]
+
+
+def test_start_and_end_are_honoured(results):
+    first, last = results["first words"], results["last words"]
+    assert ("soup" in first["transcript"], "terrible" in first["transcript"]) == (True, False)
+    assert ("soup" in last["transcript"], "terrible" in last["transcript"]) == (False, True)
+    assert first["segments"][-1]["end"] == last["segments"][0]["start"] == 2.2
+
+
+def test_the_timeline_places_an_opinion_and_silence_does_not_drown_it(results):
+    late = results["late"]
+    (spoken,) = (segment for segment in late["segments"] if segment["transcript"])
+    assert spoken["start"] <= 50 < 53.5 <= spoken["end"]
+    assert all(segment["end"] - segment["start"] <= 30 for segment in late["segments"])
+    assert late["label"] == spoken["label"] == "negative"
+
+
+@pytest.mark.parametrize("name", ["silence", "noise", "music"])
+def test_no_words_are_invented(results, name):
+    result = results[name]
+    assert (result["transcript"], result["label"], result["modalities"]) == ("", "neutral", [])
+    assert [warning["code"] for warning in result["warnings"]] == ["nothing_to_read"]
+
+
+def test_a_given_transcript_is_used_whatever_its_capitals_and_punctuation(results):
+    assert results["given"]["transcript"] == "I loved it, it's wonderful!"
+    assert results["given"]["label"] == "positive"
+    assert results["capitals"]["intensity"] == pytest.approx(
+        results["given"]["intensity"], abs=0.03
+    )
+
+
+def test_the_picture_changes_the_result(results):
+    assert results["sun"]["intensity"] > results["rain"]["intensity"] + 0.5
+    assert results["words in sun"]["intensity"] > results["words in rain"]["intensity"] + 0.15
+
+
+def test_the_posts_own_text_and_images_count(results):
+    assert (results["caption"]["label"], results["caption"]["transcript"]) == ("negative", PLAIN)
+    assert results["still"]["modalities"] == ["vision"]
+    assert "`images[1]`" in results["still"]["warnings"][0]["message"]
+
+
+def test_a_broken_file_costs_only_the_video(results):
+    assert results["broken"]["error"]["code"] == "media_failed"
+    assert "cut short" in results["broken"]["error"]["message"]
+    for name in ("broken with text", "broken with transcript"):
+        assert (results[name]["label"], results[name]["modalities"]) == ("positive", ["text"])
+        assert [warning["code"] for warning in results[name]["warnings"]] == ["media_failed"]
+    assert "`start` < `end`" in results["backwards"]["error"]["message"]
+
+
+def test_the_model_without_voice_data_reads_words_and_picture():
+    post = json.dumps({"video": {"path": str(REVIEW)}})
+    (result,) = records(moodstream("score", "-", "--video-model", "shipped-no-voice", input=post))
+    assert (result["label"], result["modalities"]) == ("negative", ["text", "vision"])

@@ -1,0 +1,33 @@
+import io
+
+import torch
+from PIL import Image
+
+from tests.pictures import SUNSHINE
+from train import augmentation
+from train.augmentation import back_translate, rand_augment
+from train.config_files import load_config
+from train.feature_cache import FeatureCache
+from train.post.config import Augmentation
+from train.processes import Process
+
+
+def test_rand_augment_depends_on_its_seed_alone():
+    frames, state = [Image.open(io.BytesIO(SUNSHINE)).convert("RGB")], torch.get_rng_state()
+    first, again, other = (rand_augment(frames, Augmentation(), seed) for seed in (1, 1, 2))
+    assert first == again != other
+    assert torch.equal(torch.get_rng_state(), state)
+
+
+def test_a_back_translation_is_made_once(tmp_path, monkeypatch):
+    small = [
+        f"augment.back_translation.{way}.model=google/flan-t5-small" for way in ("there", "back")
+    ]
+    settings = load_config("paper/hfm+with/back-translation", small).augment.back_translation
+    arguments = (settings, FeatureCache(tmp_path / "cache"), Process(torch.device("cpu")))
+    texts = ["The weather is very good today.", "My house is small."]
+    weather, house = back_translate(texts, *arguments)
+    assert "good" in weather
+    assert "house" in house
+    monkeypatch.setattr(augmentation, "AutoModelForSeq2SeqLM", None)
+    assert back_translate(texts[::-1], *arguments) == [house, weather]

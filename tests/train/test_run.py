@@ -1,0 +1,191 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+import torch
+from safetensors.torch import load_file
+
+from models.backbones import ImageBackbone, TextBackbone
+from models.folder import read_spec
+from models.spec import ModelSpec
+from stream.local.processes import free_port
+from stream.scoring.post_engine import PostEngine
+from stream.scoring.protocol import Job
+from stream.settings import ScoringSettings
+from train import run
+from train.config import TrainingError
+from train.config_files import load_config
+from train.trainer import Trainer
+
+
+def train(config_file, *overrides):
+    config = load_config(config_file, overrides)
+    run.train(config)
+    return config.output
+
+
+def report(output):
+    return json.loads((output / "report" / "metrics.json").read_text())
+
+
+@pytest.fixture
+def no_report(monkeypatch):
+    """Drawing takes longer than training at this size."""
+    monkeypatch.setattr("train.post.job.plot_predictions", lambda *_: None)
+    monkeypatch.setattr("train.report.RESAMPLES", 2)
+
+
+@pytest.mark.parametrize("precision", ["fp32", "bf16"])
+def test_a_run_learns_from_both_modalities_and_the_service_agrees(
+    config_file, posts, tmp_path, precision
+):
+    output = train(
+        config_file,
+        f"precision={precision}",
+        "score_test=true",
+        f"data.main.test={tmp_path}/posts.jsonl",
+    )
+    dev, test = report(output)["results"]
+    low, high = dev["intervals"]["accuracy"]
+    assert 90 < dev["metrics"]["accuracy"] <= high
+    assert low <= dev["metrics"]["accuracy"]
+    page = (output / "report" / "index.html").read_text()
+    pictures = [picture.name for picture in (output / "report").glob("*.png")]
+    assert len(pictures) == 3
+    assert all(name in page for name in pictures)
+    assert not (output / "checkpoint.pt").exists()
+
+    engine = PostEngine(ScoringSettings(post_model=str(output), device="cpu", precision=precision))
+    jobs = [Job(p["text"], ((tmp_path / p["images"][0]["path"]).read_bytes(),)) for p in posts]
+    served = [max(v.probabilities, key=v.probabilities.get) for v in engine.answer(jobs).replies]
+    right = sum(label == post["label"] for label, post in zip(served, posts, strict=True))
+    assert 100 * right / len(posts) == pytest.approx(test["metrics"]["accuracy"])
+
+
+@pytest.mark.parametrize("steps", [15, 80], ids=["while frozen", "while tuning"])
+def test_an_interrupted_run_resumes_to_the_same_model(
+    config_file, tmp_path, monkeypatch, no_report, steps
+):
+    whole, step, taken = train(config_file, f"output={tmp_path}/whole"), Trainer._step, []
+
+    def interrupt_once(*arguments):
+        taken.append(1)
+        if len(taken) == steps:
+            raise KeyboardInterrupt
+        return step(*arguments)
+
+    monkeypatch.setattr(Trainer, "_step", interrupt_once)
+    with pytest.raises(KeyboardInterrupt):
+        train(config_file, "checkpoint_seconds=0")
+    with pytest.raises(TrainingError, match="interrupted run with another config"):
+        train(config_file, "seed=1")
+    resumed = train(config_file)
+    assert len(taken) == 8 * 13 + 1  # no step is lost or repeated
+    assert report(resumed)["history"] == report(whole)["history"]
+    torch.testing.assert_close(
+        *(load_file(folder / "weights.safetensors") for folder in (resumed, whole))
+    )
+
+
+def test_a_second_frozen_run_takes_every_feature_from_the_cache(
+    config_file, tmp_path, monkeypatch, no_report
+):
+    short = ("stages.frozen.epochs=1", "stages.tuned.epochs=0")
+    first = train(config_file, *short)
+    for backbone in (TextBackbone, ImageBackbone):
+        monkeypatch.setattr(backbone, "forward", None)
+    second = train(config_file, *short, "seed=1", f"output={tmp_path}/second")
+    assert report(second)["history"] != report(first)["history"]
+    assert all(name.startswith("own.") for name in load_file(second / "weights.safetensors"))
+
+
+def test_a_stage_ends_early_when_dev_stops_improving(config_file, no_report):
+    output = train(config_file, "stages.frozen.epochs=50", "stages.tuned.epochs=0", "patience=2")
+    assert [entry["best"] for entry in report(output)["history"]][-3:] == [True, False, False]
+
+
+def test_a_student_follows_its_teacher_and_not_the_labels(
+    config_file, posts, write_posts, tmp_path, no_report
+):
+    def by_first_word(good, bad):
+        return [
+            {"text": p["text"], "label": good if p["text"].startswith("good") else bad}
+            for p in posts
+        ]
+
+    right, wrong = (
+        write_posts(by_first_word("up", "down")),
+        write_posts(by_first_word("down", "up"), "wrong.jsonl"),
+    )
+    text_only = ("model.image=null", "stages.frozen.epochs=3", "stages.tuned.epochs=0")
+    teacher = train(config_file, *text_only, f"output={tmp_path}/teacher")
+    data = f"data.main={{train: {wrong}, dev: {right}, teacher_share: 1}}"
+    student = train(config_file, *text_only, data, f"teacher={teacher}")
+    assert report(student)["results"][0]["metrics"]["accuracy"] > 90
+
+
+def test_a_finished_model_is_not_overwritten(config_file, no_report):
+    train(config_file, "stages.frozen.epochs=1", "stages.tuned.epochs=0")
+    with pytest.raises(TrainingError, match="already holds a model"):
+        train(config_file)
+
+
+def test_a_damaged_image_is_named_before_training(config_file, tmp_path, monkeypatch):
+    monkeypatch.setattr(Trainer, "fit", None)
+    (tmp_path / "red.png").write_bytes(b"junk")
+    with pytest.raises(TrainingError, match=r"posts\.jsonl:\d+: not an image"):
+        train(config_file)
+
+
+def test_a_loss_that_is_not_finite_stops_the_run(config_file):
+    with pytest.raises(TrainingError, match="the loss is"):
+        train(config_file, "stages.frozen.lr=1e30")
+
+
+def test_labels_stay_text_in_the_report(config_file, posts, write_posts):
+    write_posts(post | {"label": f"$\\{post['text'][0]}<b>$"} for post in posts)
+    output = train(config_file, "stages.frozen.epochs=1", "stages.tuned.epochs=0")
+    assert read_spec(output, ModelSpec).labels == ["$\\b<b>$", "$\\g<b>$"]
+    assert "<b>" not in (output / "report" / "index.html").read_text()
+
+
+def test_two_processes_train_one_model_through_torchrun(config_file, tmp_path):
+    torchrun = [
+        "torch.distributed.run",
+        "--nproc-per-node=2",
+        "--master-addr=127.0.0.1",
+        f"--master-port={free_port()}",
+    ]
+    done = subprocess.run(
+        [sys.executable, "-m", *torchrun, "-m", "train.run", config_file, "batch_size=5"],
+        env=os.environ | {"GLOO_SOCKET_IFNAME": "lo" if sys.platform == "linux" else "lo0"},
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.count("Training on 2 x cpu") == 1
+    assert report(tmp_path / "run")["results"][0]["metrics"]["accuracy"] > 90
+
+
+def test_fine_tuning_teaches_the_shipped_model_a_users_jargon(write_posts, tmp_path, no_report):
+    meanings = {"zorp": "Positive", "blick": "negative ", "wug": "NEUTRAL"}
+    file = write_posts(
+        {"text": f"Order {n} is {word}", "label": label}
+        for n in range(24)
+        for word, label in meanings.items()
+    )
+    output = train(
+        "finetune", f"data.mine.train={file}", f"output={tmp_path}/run", f"cache={tmp_path}/cache",
+        "batch_size=8", "stages.tuned.text_lr=1e-4", "stages.tuned.epochs=3",
+    )  # fmt: skip
+    engine = PostEngine(ScoringSettings(post_model=str(output)))
+    verdicts = engine.answer([Job(f"Order 99 is {word}") for word in meanings]).replies
+    assert [max(v.probabilities, key=v.probabilities.get) for v in verdicts] == [
+        "positive",
+        "negative",
+        "neutral",
+    ]
+    assert engine.ready.reads_images
