@@ -75,7 +75,12 @@ def parse_object(raw: bytes, limits: Limits) -> dict[str, Any]:
     _check_depth(raw, limits.max_json_depth)
     try:
         # Not msgspec's parser: it refuses lone surrogates, which cut-off posts really hold.
-        fields = json.loads(raw, parse_float=Decimal, parse_constant=lambda _: None, strict=False)
+        fields = json.loads(
+            raw.decode("utf-8-sig", "surrogatepass"),
+            parse_float=Decimal,
+            parse_constant=lambda _: None,
+            strict=False,
+        )
     except (ValueError, ArithmeticError) as error:
         raise Rejected("invalid_json", f"the record is not UTF-8 JSON: {error}") from None
     if not isinstance(fields, dict):

@@ -117,12 +117,27 @@ class MLFC(nn.Module):
         self.pooling = AttentionPooling(spec.width)
         self.classifier = nn.Linear(spec.width, classes)
         self.gelu_logits = spec.gelu_logits
+        separate = spec.text_alone and text_features and image_shape
+        self.text_alone = MLFC(spec, classes, text_features, None) if separate else None
 
     def forward(self, text: Tokens | None, image: Tokens | None) -> tuple[Tensor, Tensor]:
         """Return the logits [batch, classes] and the representation R [batch, width].
 
         `text` is the backbone's output; `image` is the output of `self.image`.
         """
+        if self.text_alone is None or text is None:
+            return self._fuse(text, image)
+        if image is None:
+            return self.text_alone(text, None)
+        pictured = image.mask[:, :1]
+        if pictured.all():
+            return self._fuse(text, image)
+        # A row without text would be all padding, which the softmaxes cannot take.
+        alone = self.text_alone(Tokens(text.values, text.mask | pictured), None)
+        logits, representation = self._fuse(text, image)
+        return logits.where(pictured, alone[0]), representation.where(pictured, alone[1])
+
+    def _fuse(self, text: Tokens | None, image: Tokens | None) -> tuple[Tensor, Tensor]:
         # Image first: after the text, padding would decide which tokens are neighbours.
         parts = [] if image is None else [image]
         if text is not None:

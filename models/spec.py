@@ -45,6 +45,9 @@ class FusionSpec(Strict):
     convolution: bool = Field(True, description="Off gives the paper's MLF.")
     expansion: int = Field(4, gt=0, description="Feed-forward size, in widths.")
     dropout: float = Field(0.1, ge=0, lt=1)
+    text_alone: bool = Field(
+        False, description="Posts without images get their own layers, which images cannot disturb."
+    )
     gelu_logits: bool = Field(False, description="The paper's equation 6.")
 
     @model_validator(mode="after")

@@ -109,8 +109,12 @@ class Deployment:
 
     def admin(self, action):
         async def run():
-            async with AIOKafkaAdminClient(**client_options(self.settings)) as admin:
+            admin = AIOKafkaAdminClient(**client_options(self.settings))
+            try:
+                await admin.start()
                 return await action(admin)
+            finally:
+                await admin.close()
 
         return asyncio.run(run())
 

@@ -5,10 +5,10 @@ from models.mlfc import MLFC, Tokens
 from models.spec import FusionSpec
 
 
-@pytest.fixture(params=[True, False], ids=["MLFC", "MLF"])
+@pytest.fixture(params=[{}, {"convolution": False}, {"text_alone": True}], ids=str)
 def model(request):
     torch.manual_seed(0)
-    spec = FusionSpec(width=16, heads=2, layers=2, image_layers=1, convolution=request.param)
+    spec = FusionSpec(width=16, heads=2, layers=2, image_layers=1, **request.param)
     return MLFC(spec, classes=4, text_features=10, image_shape=(5, 6)).eval()
 
 
@@ -37,5 +37,6 @@ def test_every_image_counts_and_their_order_does_not(model):
 
 
 def test_every_parameter_learns(model):
-    alone(model, torch.randn(4, 10), torch.randn(1, 5, 6)).square().sum().backward()
+    for images in (0, 1):
+        alone(model, torch.randn(4, 10), torch.randn(images, 5, 6)).square().sum().backward()
     assert [name for name, value in model.named_parameters() if value.grad is None] == []

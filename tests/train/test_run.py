@@ -126,6 +126,24 @@ def test_a_student_follows_its_teacher_and_not_the_labels(
     assert report(student)["results"][0]["metrics"]["accuracy"] > 90
 
 
+def test_learning_images_leaves_text_as_it_was_and_new_classes_drop_them(
+    config_file, posts, write_posts, tmp_path, no_report
+):
+    def served(folder):
+        engine = PostEngine(ScoringSettings(post_model=str(folder), precision="fp32"))
+        return engine.ready.reads_images, engine.answer([Job("good a b")]).replies[0].probabilities
+
+    short = ("stages.frozen.epochs=1", "stages.tuned.epochs=0", "model.fusion.text_alone=true")
+    text = train(config_file, *short, "model.image=null", f"output={tmp_path}/text")
+    both = train(config_file, *short, f"init={text}", f"output={tmp_path}/both")
+    assert served(both) == (True, served(text)[1])
+
+    write_posts({"text": post["text"], "label": post["text"].split()[0]} for post in posts)
+    other = train(config_file, *short[:2], "model=null", f"init={both}", "labels=[good,bad]")
+    reads_images, shares = served(other)
+    assert (reads_images, list(shares)) == (False, ["good", "bad"])
+
+
 def test_a_finished_model_is_not_overwritten(config_file, no_report):
     train(config_file, "stages.frozen.epochs=1", "stages.tuned.epochs=0")
     with pytest.raises(TrainingError, match="already holds a model"):

@@ -1,6 +1,7 @@
 # One more epoch for `default-text`, on English tweets mostly from the teacher's probabilities.
 extends: default-text
 init: runs/default-text
+start_competes: false
 teacher: runs/default-teacher
 data:
   tweets: {per_class: 8000, teacher_share: 0.8}
@@ -13,5 +14,5 @@ data:
     teacher_share: 1
     weight: 0
 stages:
-  tuned: {epochs: 1, lr: 2.0e-4, text_lr: 8.0e-5, text_dropout: 0}
+  tuned: {epochs: 1, lr: 2.0e-4, text_lr: 5.0e-5, text_dropout: 0}
 change_bits: 4

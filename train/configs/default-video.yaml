@@ -28,7 +28,7 @@ data:
     kind: pictures
     path: ${data_dir}/mvsa-single
     values: {positive: 1.2, neutral: 0, negative: -1.2}
-    per_epoch: 1500
+    per_epoch: 2400
     balance: true
     drop_words: 0.5
     weight: 0.3
@@ -38,11 +38,11 @@ data:
     path: ${data_dir}/clips
     dev: [pwij3p]
     test: [swiz3n]
-    per_epoch: 60
+    per_epoch: 100
     drop_words: 0.3
     weight: 0
     calibrates: false
 stages:
   tuned: {epochs: 0}
-  frozen: {epochs: 4, lr: 1.0e-3}
+  frozen: {epochs: 5, lr: 1.0e-3}
 batch_size: 64

@@ -7,12 +7,12 @@ model:
     revision: 7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed
     grid: 2
     summary: true
-# Posts without images follow the starting model, so that its skill on text does not drift.
-teacher: runs/default-distilled
+  # Sharing its layers with image posts cost text about a point of macro recall.
+  fusion: {text_alone: true}
 data:
-  tweets: {limit: 3000, per_class: 500, teacher_share: 1, weight: 1}
-  multilingual: {limit: 1500, per_class: 250, teacher_share: 1, weight: 0.5}
-  emoji: {per_class: 100}
+  tweets: null
+  multilingual: null
+  emoji: null
   mvsa:
     train: ${data_dir}/mvsa-single/train.jsonl
     dev: ${data_dir}/mvsa-single/dev.jsonl

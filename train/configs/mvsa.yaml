@@ -1,11 +1,7 @@
 # The shipped backbones, trained for MVSA-Single alone. It leans on that set's class mix, so it
 # is a benchmark entry and no model for a live feed.
 extends: default
-teacher: null
 data:
-  tweets: null
-  multilingual: null
-  emoji: null
   pictured: null
   images: null
   mvsa: {test: "${data_dir}/mvsa-single/test.jsonl"}

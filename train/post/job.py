@@ -26,11 +26,13 @@ class PostJob:
         """Reads and checks the data."""
         self._config = config
         self._init = find_model(config.init, "post") if config.init else None
-        labels = config.labels or (read_spec(self._init, ModelSpec).labels if self._init else None)
+        self._parent = read_spec(self._init, ModelSpec) if self._init else None
+        labels = config.labels or (self._parent.labels if self._parent else None)
         self.data, self._labels = load_data(config, labels)
 
     def build_learner(self, cache: FeatureCache, process: Process) -> PostLearner:
-        model = build_model(self._config, self._init, self._labels, process.device)
+        has_images = any(e.images for splits in self.data.values() for e in splits["train"])
+        model = build_model(self._config, self._init, self._labels, has_images, process.device)
         features = Features(model, cache, process)
         rows = build_rows(self._config, self.data, model, features, cache, process)
         name = self._config.teacher
@@ -46,6 +48,9 @@ class PostJob:
             for split in ("dev", "test")
             for name, found in rows.get(split, {}).items()
         }
+        # Only now, or epochs would be compared through a calibration made for other weights.
+        if self._parent and self._parent.labels == self._labels:
+            model.spec.calibration = dict(self._parent.calibration)
         if config.calibrate:
             logits = {name: outputs[name, "dev"][0] for name in config.data}
             model.spec.calibration |= calibrate(rows["dev"], logits, config.data)

@@ -12,15 +12,19 @@ from models.weights import apply_changes, read_weights
 from train.config import TrainingError
 from train.post.config import PostConfig
 
+_ALONE = "text_alone."
+
 
 def build_model(
-    config: PostConfig, init: Path | None, labels: list[str], device: torch.device
+    config: PostConfig, init: Path | None, labels: list[str], has_images: bool, device: torch.device
 ) -> PostModel:
     """A new model, or `init`'s. Given both, `model` may add an image branch to `init`."""
     parent = read_spec(init, ModelSpec) if init else None
     architecture = config.model or (parent and parent.architecture)
     assert architecture is not None
     spec = ModelSpec(labels=labels, architecture=architecture.model_copy(deep=True))
+    if parent and labels != parent.labels and not has_images:
+        spec.architecture.image = None  # nothing could teach its image branch the new classes
     model = PostModel(spec, device, choose_dtype(device, config.precision))
     if init and parent:
         _inherit(model, parent, init)
@@ -31,17 +35,20 @@ def _inherit(model: PostModel, parent: ModelSpec, folder: Path) -> None:
     if model.spec.architecture.text != parent.architecture.text:
         raise TrainingError(f"`model.text` must be that of `init`: {parent.architecture.text}")
     mlfc, changes = read_weights(folder / WEIGHTS_FILE)
+    alone = {k.removeprefix(_ALONE): v for k, v in mlfc.items() if k.startswith(_ALONE)}
+    if model.image is None:
+        mlfc |= alone
+    mlfc |= {_ALONE + name: value.clone() for name, value in (alone or mlfc).items()}
     # Classes are matched by name; a new one starts untrained.
-    for name, fresh in model.mlfc.classifier.state_dict(prefix="classifier.").items():
-        for at, label in enumerate(model.spec.labels):
-            if label in parent.labels:
-                fresh[at] = mlfc[name][parent.labels.index(label)]
-        mlfc[name] = fresh
+    for name, fresh in model.mlfc.state_dict().items():
+        if "classifier." in name:
+            for at, label in enumerate(model.spec.labels):
+                if label in parent.labels:
+                    fresh[at] = mlfc[name][parent.labels.index(label)]
+            mlfc[name] = fresh
     try:
         model.mlfc.load_state_dict(mlfc, strict=False)
     except RuntimeError as error:
         raise TrainingError(f"`model` does not fit the weights of `init`: {error}") from None
     if model.text:
         apply_changes(model.text, changes)
-    if model.spec.labels == parent.labels:
-        model.spec.calibration = dict(parent.calibration)

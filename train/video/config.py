@@ -25,7 +25,7 @@ class VideoData(Strict):
     audio_from: list[str] = Field([], description="Data sets that lend it their voices.")
     vision_from: list[str] = Field([], description="Data sets that lend it their pictures.")
     borrow: float = Field(0.5, ge=0, le=1, description="Chance to borrow each modality.")
-    influence: float = Field(0.4, description="Share of the lender's value added to the label.")
+    influence: float = Field(0.25, description="Share of the lender's value added to the label.")
 
 
 class VideoConfig(RunConfig):

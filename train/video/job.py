@@ -123,6 +123,10 @@ def _fit_scaling(model: VideoModel, train: SampleSets) -> None:
                 f"no training example has {modality}; set model.network.hidden.{modality}=null"
             )
         branch.standardise.fit(torch.cat(steps))
+        # Hundreds of unit-sized inputs would saturate the gates of a small GRU from the start.
+        branch.standardise.deviation *= (
+            max(branch.rnn.input_size / branch.rnn.hidden_size, 1) ** 0.5
+        )
 
 
 def _plot(truth: np.ndarray, values: np.ndarray, probabilities: np.ndarray, path: Path) -> None:
