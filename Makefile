@@ -32,8 +32,7 @@ model: runs/default/model.json runs/default-video/model.json runs/default-video-
 	cp $(addprefix runs/default-video/,$(MODEL_FILES)) models/shipped/video/
 	cp $(addprefix runs/default-video-no-voice/,$(MODEL_FILES)) models/shipped/video-no-voice/
 
-runs/default-distilled/model.json: | runs/default-text/model.json runs/default-teacher/model.json
-runs/default/model.json: | runs/default-distilled/model.json
+runs/default/model.json: | runs/default-text/model.json
 runs/default-video-text/model.json: | runs/default-text/model.json
 runs/default-video/model.json: | runs/default-video-text/model.json
 runs/default-video-no-voice/model.json: | runs/default-video-text/model.json

@@ -8,7 +8,7 @@ from typing import Annotated
 import numpy as np
 import typer
 
-from benchmarks.deployment import Posts, score_sets
+from benchmarks.deployment import Posts, moodstream, running_worker, score_sets
 from benchmarks.tables import print_findings
 from train.post.metrics import figures, measure
 from train.report import with_intervals
@@ -82,6 +82,18 @@ def main(
     alone = score(few, "--post-model", post_model, "--batch-size", "1")
     change = max(np.abs(alone[name] - found[name][: len(few[name])]).max() for name in few)
     print(f"Largest change in a probability when a post is scored alone: {change:.4f}")
+
+    with running_worker(post_model=post_model) as (settings, _):
+        brokers = ("--brokers", settings.brokers)
+        moodstream("publish", str(data_dir / "mvsa-single" / f"{split}.jsonl"), *brokers)
+        results = moodstream("tail", "--from-beginning", f"--count={len(mvsa)}", *brokers)
+    by_id = {result["id"]: LABELS.index(result["label"]) for result in results}
+    labels = np.array([by_id[post["id"]] for post in mvsa])
+    print(
+        f"MVSA through Kafka: {len(by_id)} results, "
+        f"accuracy {np.mean(labels == truth['mvsa']):.2%}, "
+        f"{np.sum(labels != found['mvsa'].argmax(1))} labels differ from `score`"
+    )
 
 
 if __name__ == "__main__":

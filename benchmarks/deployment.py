@@ -19,15 +19,21 @@ Posts = list[dict[str, Any]]
 PATIENCE_SECONDS = 3600
 
 
-def score_sets(sets: dict[str, Posts], *flags: str) -> dict[str, Posts]:
-    """Each set's results, from one run of `moodstream score`."""
+def moodstream(*arguments: str, posts: Posts | None = None) -> Posts:
+    """Run the command, and return the records that it prints."""
     done = subprocess.run(
-        [sys.executable, "-m", "moodstream", "score", "-", *flags],
-        input="".join(json.dumps(p) + "\n" for posts in sets.values() for p in posts).encode(),
+        [sys.executable, "-m", "moodstream", *arguments],
+        input="".join(json.dumps(post) + "\n" for post in posts or ()).encode(),
         stdout=subprocess.PIPE,
         check=True,
     )
-    results = map(json.loads, done.stdout.splitlines())
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def score_sets(sets: dict[str, Posts], *flags: str) -> dict[str, Posts]:
+    """Each set's results, from one run of `moodstream score`."""
+    every = [post for posts in sets.values() for post in posts]
+    results = iter(moodstream("score", "-", *flags, posts=every))
     return {name: [next(results) for _ in posts] for name, posts in sets.items()}
 
 

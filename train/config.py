@@ -35,7 +35,6 @@ class RunConfig(Strict):
     output: Path
     data_dir: Path = Field(Path("../shared/data"), description="Where the public data sets are.")
     init: str | None = Field(None, description="Start from this model in place of `model`.")
-    start_competes: bool = Field(True, description="`init` is kept if no epoch beats it on dev.")
     stages: dict[str, Stage] = Field(min_length=1)
     batch_size: int = Field(32, gt=0, description="For each process.")
     weight_decay: float = Field(0.01, ge=0)

@@ -21,7 +21,7 @@ def test_each_term_is_finite_with_a_class_that_appears_once(term, uses_views):
     torch.manual_seed(0)
     representation = torch.randn(8, 6, requires_grad=True)
     loss = Objective(Losses(**{term: 1}), 6)(
-        torch.zeros(8, 3), representation, torch.eye(3)[[0, 0, 0, 2]]
+        torch.zeros(8, 3), representation, torch.tensor([0, 0, 0, 2])
     )
     loss.backward()
     assert math.log(3) < loss < math.inf

@@ -106,26 +106,6 @@ def test_a_stage_ends_early_when_dev_stops_improving(config_file, no_report):
     assert [entry["best"] for entry in report(output)["history"]][-3:] == [True, False, False]
 
 
-def test_a_student_follows_its_teacher_and_not_the_labels(
-    config_file, posts, write_posts, tmp_path, no_report
-):
-    def by_first_word(good, bad):
-        return [
-            {"text": p["text"], "label": good if p["text"].startswith("good") else bad}
-            for p in posts
-        ]
-
-    right, wrong = (
-        write_posts(by_first_word("up", "down")),
-        write_posts(by_first_word("down", "up"), "wrong.jsonl"),
-    )
-    text_only = ("model.image=null", "stages.frozen.epochs=3", "stages.tuned.epochs=0")
-    teacher = train(config_file, *text_only, f"output={tmp_path}/teacher")
-    data = f"data.main={{train: {wrong}, dev: {right}, teacher_share: 1}}"
-    student = train(config_file, *text_only, data, f"teacher={teacher}")
-    assert report(student)["results"][0]["metrics"]["accuracy"] > 90
-
-
 def test_learning_images_leaves_text_as_it_was_and_new_classes_drop_them(
     config_file, posts, write_posts, tmp_path, no_report
 ):

@@ -24,3 +24,4 @@ data:
     weight: 0.1
 stages:
   tuned: {epochs: 2, lr: 5.0e-4, text_lr: 1.0e-4}
+change_bits: 4

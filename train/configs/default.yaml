@@ -1,6 +1,6 @@
-# The shipped model: `default-distilled` with its backbone frozen, learning to use images.
+# The shipped model: `default-text` with its backbone frozen, learning to use images.
 extends: default-text
-init: runs/default-distilled
+init: runs/default-text
 model:
   image:
     name: google/siglip-base-patch16-224
@@ -8,7 +8,7 @@ model:
     grid: 2
     summary: true
   # Sharing its layers with image posts cost text about a point of macro recall.
-  fusion: {text_alone: true}
+  fusion: {text_alone: true, dropout: 0.3}
 data:
   tweets: null
   multilingual: null
@@ -28,16 +28,16 @@ data:
     pictures: mvsa
     neutral_share: 0.4
     limit: 3000
-    per_class: 450
+    per_class: 480
     metric: macro_recall
-    weight: 2
+    weight: 2.5
   images:
     train: ${data_dir}/mvsa-single/train.jsonl
     dev: ${data_dir}/mvsa-single/dev.jsonl
     derive: images_only
-    per_class: 300
+    per_class: 150
     weight: 0.3
+losses: {supcon: 0.3}
 stages:
   tuned: {epochs: 0}
-  frozen: {epochs: 2, lr: 3.0e-4}
-change_bits: 4
+  frozen: {epochs: 3, lr: 5.0e-4}

@@ -20,8 +20,6 @@ def calibrate(
 ) -> dict[Inputs, Calibration]:
     parts = defaultdict(list)
     for name, rows in dev.items():
-        if not specs[name].weight:
-            continue
         truth, kinds = np.array([row.label for row in rows]), np.array([row.inputs for row in rows])
         for inputs in {row.inputs for row in rows}:
             chosen = kinds == inputs

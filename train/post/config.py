@@ -19,8 +19,7 @@ class DataSet(Strict):
     dev_share: float = Field(0.1, gt=0, lt=1, description="Held out of `train` if no `dev`.")
     balance: float = Field(1, ge=0, le=1, description="0 keeps the class mix; 1 removes it.")
     per_class: int | None = Field(None, gt=0, description="Most posts of a class in an epoch.")
-    weight: float = Field(1, ge=0, description="Its share in early stopping and calibration.")
-    teacher_share: float = Field(0, ge=0, le=1, description="Of a label, taken from the teacher.")
+    weight: float = Field(1, gt=0, description="Its share in early stopping and calibration.")
     metric: Metric = "macro_f1"
     derive: Literal["images_only", "with_emoji", "with_pictures"] | None = None
     pictures: str | None = Field(None, description="The data set that lends its pictures.")
@@ -68,7 +67,6 @@ class PostConfig(RunConfig):
     data: dict[str, DataSet] = Field(min_length=1)
     labels: list[str] | None = Field(None, min_length=2)
     model: Architecture | None = None
-    teacher: str | None = Field(None, description="A model to distil.")
     losses: Losses = Losses()
     augment: Augmentation | None = None
     calibrate: bool = True
@@ -81,11 +79,7 @@ class PostConfig(RunConfig):
             raise ValueError("`losses.dbcl` compares a post with its view, so it needs `augment`")
         if self.labels and len({label.casefold() for label in self.labels}) < len(self.labels):
             raise ValueError("`labels` names a class twice")
-        if not any(data.weight for data in self.data.values()):
-            raise ValueError("some data set needs a `weight` above 0, to choose an epoch by")
         for name, data in self.data.items():
-            if data.teacher_share and self.teacher is None:
-                raise ValueError(f"`data.{name}.teacher_share` needs `teacher`")
             if data.pictures is not None and data.pictures not in self.data:
                 raise ValueError(f"`data.{name}.pictures` names no data set")
         return self

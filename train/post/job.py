@@ -16,7 +16,6 @@ from train.post.metrics import figures
 from train.post.plots import plot_predictions
 from train.post.rows import build_rows
 from train.post.starting_model import build_model
-from train.post.teacher import Teacher
 from train.processes import Process
 from train.report import Findings, with_intervals
 
@@ -35,9 +34,7 @@ class PostJob:
         model = build_model(self._config, self._init, self._labels, has_images, process.device)
         features = Features(model, cache, process)
         rows = build_rows(self._config, self.data, model, features, cache, process)
-        name = self._config.teacher
-        teacher = Teacher(name, self._labels, cache, process) if name else None
-        self._learner = PostLearner(model, features, self._config, rows, teacher)
+        self._learner = PostLearner(model, features, self._config, rows)
         return self._learner
 
     def finish(self, report: Path) -> list[Findings]:

@@ -16,7 +16,6 @@ from train.post.features import Features, Window
 from train.post.losses import Objective
 from train.post.metrics import measure
 from train.post.rows import Row, RowSets, class_shares
-from train.post.teacher import Teacher
 from train.sampling import shuffled_batches, take_turns
 
 EVALUATION_BATCH = 64
@@ -29,13 +28,11 @@ class PostLearner(Learner):
         features: Features,
         config: PostConfig,
         rows: dict[str, RowSets],
-        teacher: Teacher | None,
     ) -> None:
         super().__init__(
             model.dtype, {name: (s.metric, s.weight) for name, s in config.data.items()}
         )
         self.model, self.features, self.config, self.rows = model, features, config, rows
-        self._teacher = teacher
         self.objective = Objective(config.losses, model.spec.architecture.fusion.width)
         # Logit adjustment (Menon et al. 2021): the loss is told each set's class mix, so the
         # model need not learn it.
@@ -68,9 +65,6 @@ class PostLearner(Learner):
                 pool = [row for row in rows if row.label == label]
                 count = min(config.data[name].per_class or len(pool), len(pool))
                 drawn += take_turns(pool, count, f"{config.seed} {name}", epoch)
-        if self._teacher:
-            taught = (row for row in drawn if config.data[row.data_set].teacher_share)
-            self._teacher.prepare({row.text for row in taught if row.text})
         return shuffled_batches(drawn, _length, config.batch_size, f"{config.seed} {epoch}")
 
     def dev_score(self, name: str) -> float:
@@ -85,21 +79,12 @@ class PostLearner(Learner):
             windows += [row.translated_window for row in batch]
             images += [[_view(keys, epoch) for keys in row.image_keys] for row in batch]
         device = self.model.device
-        targets = torch.from_numpy(np.stack([self._target(row) for row in batch]))
+        labels = torch.tensor([row.label for row in batch], device=device)
         prior = torch.from_numpy(np.stack([self._log_prior[row.data_set] for row in batch]))
         with autocast(device, self.model.dtype):
             logits, representation = self._run(windows, images)
             logits = logits + prior.to(logits).repeat(len(logits) // len(batch), 1)
-            return self.objective(logits, representation, targets.to(logits))
-
-    def _target(self, row: Row) -> np.ndarray:
-        target = np.eye(len(self.model.spec.labels))[row.label]
-        share = self.config.data[row.data_set].teacher_share
-        if not (self._teacher and share and row.text):
-            return target
-        # The loss sees logits with the class mix added, so the teacher's answer needs it too.
-        taught = self._teacher.probabilities(row.text) * np.exp(self._log_prior[row.data_set])
-        return (1 - share) * target + share * taught / taught.sum()
+            return self.objective(logits, representation, labels)
 
     @torch.no_grad()
     def outputs(self, rows: Sequence[Row]) -> tuple[np.ndarray, np.ndarray]:

@@ -30,12 +30,11 @@ class Objective(nn.Module):
             }
         )
 
-    def forward(self, logits: Tensor, representation: Tensor, targets: Tensor) -> Tensor:
-        """targets: [posts, classes]. The other two hold the posts, then their views if any."""
-        weights, posts, labels = self.weights, len(targets), targets.argmax(1)
-        views = len(logits) // posts
-        all_labels = labels.repeat(views)
-        loss = weights.cross_entropy * functional.cross_entropy(logits, targets.repeat(views, 1))
+    def forward(self, logits: Tensor, representation: Tensor, labels: Tensor) -> Tensor:
+        """labels: [posts]. The other two hold the posts, then their views if any."""
+        weights, posts = self.weights, len(labels)
+        all_labels = labels.repeat(len(logits) // posts)
+        loss = weights.cross_entropy * functional.cross_entropy(logits, all_labels)
         if weights.supcon:
             projected = self.heads["supcon"](representation)
             loss = loss + weights.supcon * supcon_reference(

@@ -25,7 +25,6 @@ class Row:
     data_set: str
     post: int
     label: int
-    text: str | None
     window: Window
     translated_window: Window
     image_keys: tuple[list[bytes], ...]  # for each image: plain, then its augmented views
@@ -89,7 +88,7 @@ def _rows_of(
         label = model.spec.labels.index(example.label)
         for at, window in enumerate(plain[post] or [[]]):
             view = other[post][at] if at < len(other[post]) else window
-            rows.append(Row(name, post, label, example.text, tuple(window), tuple(view), images))
+            rows.append(Row(name, post, label, tuple(window), tuple(view), images))
     return rows
 
 

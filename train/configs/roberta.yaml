@@ -1,4 +1,4 @@
-# A larger, English-only model, whose probabilities `default-distilled` learns from.
+# A larger, English-only backbone, to compare with `default-text`.
 labels: [negative, neutral, positive]
 model:
   text: {name: FacebookAI/roberta-base}
@@ -11,4 +11,3 @@ data:
     metric: macro_recall
 stages:
   tuned: {epochs: 1, lr: 3.0e-4, text_lr: 4.0e-5, text_dropout: 0, frozen_layers: 3}
-checkpoint_seconds: 600
