@@ -18,7 +18,8 @@ def speak(sentences: Sequence[str]) -> list[np.ndarray]:
     from piper import PiperVoice
 
     repository, file = VOICE
-    voice = PiperVoice.load(*(hf_hub_download(repository, file + end) for end in ("", ".json")))
+    model, config = (hf_hub_download(repository, file + end) for end in ("", ".json"))
+    voice = PiperVoice.load(model, config)
     pause = np.zeros(RATE // 2, np.float32)
     return [
         np.concatenate([*(chunk.audio_float_array for chunk in voice.synthesize(text)), pause])
