@@ -96,6 +96,14 @@ class VideoModel(nn.Module):
                 found[modality] = align(track, utterance.words)
         return found
 
+    def values(self, batch: Sequence[Sequences]) -> Tensor:
+        values = self.network(batch)
+        mixed = [at for at, found in enumerate(batch) if "text" in found and len(found) > 1]
+        if mixed and self.spec.nonverbal_weight < 1:
+            words = self.network([{"text": batch[at]["text"]} for at in mixed])
+            values[mixed] = words.lerp(values[mixed], self.spec.nonverbal_weight)
+        return values
+
     @torch.no_grad()
     def predict(
         self, utterances: Sequence[Utterance], map_batches: Map = map
@@ -105,7 +113,7 @@ class VideoModel(nn.Module):
         texts = list({words for utterance in utterances if (words := words_of(utterance))})
         vectors = dict(zip(texts, self.encoders.word_vectors(texts, map_batches), strict=True))
         batch = [self.sequences(u, vectors.get(words_of(u))) for u in utterances]
-        values = self.network(batch).clamp(-3, 3).tolist() if batch else []
+        values = self.values(batch).clamp(-3, 3).tolist() if batch else []
         return [
             (value if found else 0, list(found)) for value, found in zip(values, batch, strict=True)
         ]

@@ -68,4 +68,7 @@ class VideoSpec(Strict):
     kind: Literal["abgru"] = "abgru"
     architecture: VideoArchitecture
     features: dict[Modality, int] = Field(description="The input size of each modality.")
+    nonverbal_weight: float = Field(
+        1, gt=0, le=1, description="How much of their effect voice and picture keep beside words."
+    )
     ordinal: Ordinal = Ordinal()

@@ -109,8 +109,8 @@ def test_a_given_transcript_is_used_whatever_its_capitals_and_punctuation(result
 
 
 def test_the_picture_changes_the_result(results):
-    assert results["sun"]["intensity"] > results["rain"]["intensity"] + 0.5
-    assert results["words in sun"]["intensity"] > results["words in rain"]["intensity"] + 0.15
+    assert results["sun"]["intensity"] > results["rain"]["intensity"] + 0.3
+    assert results["words in sun"]["intensity"] > results["words in rain"]["intensity"] + 0.05
 
 
 def test_the_posts_own_text_and_images_count(results):

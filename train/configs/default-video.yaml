@@ -46,3 +46,6 @@ stages:
   tuned: {epochs: 0}
   frozen: {epochs: 5, lr: 1.0e-3}
 batch_size: 64
+# Trained on a few people, the voice and picture branches read a mood into a stranger's neutral face
+# and voice. This weight keeps that shift under 0.05 for the dev clip.
+nonverbal_weight: 0.25

@@ -32,6 +32,7 @@ class VideoConfig(RunConfig):
     kind: Literal["abgru"]
     data: dict[str, VideoData] = Field(min_length=1)
     model: VideoArchitecture | None = None
+    nonverbal_weight: float = Field(1, gt=0, le=1, description="Applied once training ends.")
     text_from: str | None = Field(None, description="A model whose tuned text backbone to take.")
 
     @model_validator(mode="after")

@@ -101,7 +101,7 @@ class VideoLearner(Learner):
         batches = (
             samples[at : at + EVALUATION_BATCH] for at in range(0, len(samples), EVALUATION_BATCH)
         )
-        values = torch.cat([self.model.network(self.sequences(b)) for b in batches]).cpu().numpy()
+        values = torch.cat([self.model.values(self.sequences(b)) for b in batches]).cpu().numpy()
         shares = self.model.spec.ordinal.probabilities(values)
         entries = [
             list(found) for _, found in groupby(range(len(samples)), lambda at: samples[at].entry)
