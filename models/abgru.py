@@ -44,8 +44,7 @@ class ModalityEncoder(nn.Module):
 
     def forward(self, sequences: Sequence[Tensor]) -> Tensor:
         # Packed, so that the backward direction starts at a sequence's own end, not in padding.
-        packed = pack_sequence(list(sequences), enforce_sorted=False)
-        packed = packed.to(device=self.theta.device, dtype=self.theta.dtype)
+        packed = pack_sequence([s.to(self.theta) for s in sequences], enforce_sorted=False)
         packed = packed._replace(data=self.standardise(packed.data))
         outputs, state = self.rnn(packed)
         outputs, lengths = pad_packed_sequence(outputs, batch_first=True)
