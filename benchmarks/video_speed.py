@@ -59,10 +59,7 @@ def main(data_dir: Path = Path("../shared/data")) -> None:
             write_clip(Path(folder, f"{seconds}.mp4"), np.resize(speech, seconds * RATE), face)
         with running_worker(media_folder=folder) as (settings, worker):
             process = psutil.Process(worker.process.pid)
-            # Text too, or the memory that it settles at would be charged to the long clip.
-            asyncio.run(measure(settings, process, "warm-up.mpg", tweets[-100:]))
-            burst = [{"id": str(at), "text": text} for at, text in enumerate(tweets[-600:-100])]
-            asyncio.run(round_trip(settings, burst))
+            asyncio.run(measure(settings, process, "warm-up.mpg", []))
             print("| Clip | Seconds | Of playing time | Peak MB |\n| --- | --- | --- | --- |")
             for clip, texts in (("3.mpg", []), ("10.mp4", []), ("600.mp4", tweets)):
                 took, peak, latencies = asyncio.run(measure(settings, process, clip, texts))
