@@ -6,6 +6,18 @@ from math import prod
 import torch
 from torch import Tensor
 
+from kernels.dispatch import runs_triton
+
+
+def lmf(
+    features: Sequence[Tensor], factors: Sequence[Tensor], rank_weights: Tensor, bias: Tensor
+) -> Tensor:
+    if not runs_triton(bias):
+        return lmf_reference(features, factors, rank_weights, bias)
+    from kernels.lmf_triton import lmf_triton
+
+    return lmf_triton(features, factors, rank_weights, bias)
+
 
 def lmf_reference(
     features: Sequence[Tensor], factors: Sequence[Tensor], rank_weights: Tensor, bias: Tensor

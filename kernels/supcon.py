@@ -4,6 +4,16 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from kernels.dispatch import runs_triton
+
+
+def supcon(embeddings: Tensor, labels: Tensor, temperature: float) -> Tensor:
+    if not runs_triton(embeddings):
+        return supcon_reference(embeddings, labels, temperature)
+    from kernels.supcon_triton import supcon_triton
+
+    return supcon_triton(embeddings, labels, temperature)
+
 
 def supcon_reference(embeddings: Tensor, labels: Tensor, temperature: float) -> Tensor:
     """Mean loss over the anchors that have a positive; zero if none has.
@@ -20,4 +30,4 @@ def supcon_reference(embeddings: Tensor, labels: Tensor, temperature: float) -> 
         positive = (labels[:, None] == labels[None, :]) & ~itself
         count = positive.sum(1)
         loss = others.logsumexp(1) - (similarity * positive).sum(1) / count.clamp(min=1)
-        return loss[count > 0].sum() / (count > 0).sum().clamp(min=1)
+        return loss.where(count > 0, 0).sum() / (count > 0).sum().clamp(min=1)

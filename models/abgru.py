@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_sequence, pad_packed_sequence
 
-from kernels.lmf import lmf_reference
+from kernels.lmf import lmf
 from models.standardise import Standardise
 from models.video_spec import AbGruSpec, Modality
 
@@ -69,7 +69,7 @@ class LowRankFusion(nn.Module):
         self.bias = nn.Parameter(torch.full((out,), -(rank**0.5)))
 
     def forward(self, features: Sequence[Tensor]) -> Tensor:
-        return lmf_reference(features, list(self.factors), self.rank_weights, self.bias)
+        return lmf(features, list(self.factors), self.rank_weights, self.bias)
 
 
 class TensorFusion(nn.Module):

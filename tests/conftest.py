@@ -1,14 +1,20 @@
 import json
+import os
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
+import torch
 from hypothesis import HealthCheck, settings
 
 from stream.local.launcher import local_services
 from tests.pictures import SUNSHINE
+
+# Here, because Triton reads it on import, and torch may import Triton during any test.
+if not torch.cuda.is_available():
+    os.environ["TRITON_INTERPRET"] = "1"
 
 settings.register_profile(
     "seeded",

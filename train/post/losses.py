@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from kernels.supcon import supcon_reference
+from kernels.supcon import supcon
 from train.post.config import Losses
 
 
@@ -37,12 +37,10 @@ class Objective(nn.Module):
         loss = weights.cross_entropy * functional.cross_entropy(logits, all_labels)
         if weights.supcon:
             projected = self.heads["supcon"](representation)
-            loss = loss + weights.supcon * supcon_reference(
-                projected, all_labels, weights.temperature
-            )
+            loss = loss + weights.supcon * supcon(projected, all_labels, weights.temperature)
         if weights.lbcl:
             projected = self.heads["lbcl"](representation[:posts])
-            loss = loss + weights.lbcl * supcon_reference(projected, labels, weights.temperature)
+            loss = loss + weights.lbcl * supcon(projected, labels, weights.temperature)
         if weights.dbcl:
             projected = self.heads["dbcl"](representation)
             loss = loss + weights.dbcl * dbcl(
