@@ -1,6 +1,5 @@
 """A post model's figures on the public data sets, through `moodstream score`."""
 
-import json
 import random
 from pathlib import Path
 from typing import Annotated
@@ -8,19 +7,12 @@ from typing import Annotated
 import numpy as np
 import typer
 
-from benchmarks.deployment import Posts, moodstream, running_worker, score_sets
+from benchmarks.deployment import Posts, moodstream, read_posts, running_worker, score_sets
 from benchmarks.tables import print_findings
 from train.post.metrics import figures, measure
 from train.report import with_intervals
 
 LABELS = ["negative", "neutral", "positive"]
-
-
-def read_posts(path: Path) -> Posts:
-    posts = [json.loads(line) for line in path.read_bytes().splitlines()]
-    for image in (image for post in posts for image in post.get("images", ())):
-        image["path"] = str(path.parent.resolve() / image["path"])
-    return posts
 
 
 def score(sets: dict[str, Posts], *flags: str) -> dict[str, np.ndarray]:

@@ -11,12 +11,22 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
+import msgspec
+import psutil
+
 from stream.kafka import new_producer, topic_reader
 from stream.local.launcher import LocalWorker, local_services
 from stream.settings import KafkaSettings
 
 Posts = list[dict[str, Any]]
 PATIENCE_SECONDS = 3600
+
+
+def read_posts(path: Path) -> Posts:
+    posts = [json.loads(line) for line in path.read_bytes().splitlines()]
+    for image in (image for post in posts for image in post.get("images", ())):
+        image["path"] = str(path.parent.resolve() / image["path"])
+    return posts
 
 
 def moodstream(*arguments: str, posts: Posts | None = None) -> Posts:
@@ -50,26 +60,44 @@ def running_worker(**settings: object) -> Iterator[tuple[KafkaSettings, LocalWor
         yield KafkaSettings.model_construct(brokers=services.brokers), worker
 
 
-async def round_trip(settings: KafkaSettings, posts: Posts, pause: float = 0) -> Posts:
-    """Each post's output, with the `seconds` from its sending to its reading added."""
-    sent_at: dict[str, float] = {}
+def resident_mb(worker: LocalWorker) -> float:
+    """Of the worker and its model processes together."""
+    parent = psutil.Process(worker.process.pid)
+    return float(sum(p.memory_info().rss for p in (parent, *parent.children()))) / 2**20
+
+
+async def round_trip(
+    settings: KafkaSettings,
+    posts: Posts,
+    pause: float = 0,
+    awaited: Posts | None = None,
+    sent: asyncio.Event | None = None,
+) -> Posts:
+    """The output of each post, or of each in `awaited`, with the `seconds` that it took added.
+
+    With a `pause` between posts, the time runs from when a post was due, even if it left late.
+    """
+    due_at: dict[str, float] = {}
     outputs: dict[str, dict[str, Any]] = {}
-    topics = (settings.sentiment_topic, settings.errors_topic)
+    topics, awaited = (settings.sentiment_topic, settings.errors_topic), awaited or posts
 
     async def send() -> None:
         async with new_producer(settings, linger_ms=0 if pause else 5) as producer:
-            for post in posts:
-                sent_at[post["id"]] = time.perf_counter()
-                await producer.send(settings.posts_topic, json.dumps(post).encode())
+            started = time.perf_counter()
+            for at, post in enumerate(posts):
+                due = due_at[post["id"]] = started + at * pause
                 if pause:
-                    await asyncio.sleep(pause)
+                    await asyncio.sleep(due - time.perf_counter())
+                await producer.send(settings.posts_topic, msgspec.json.encode(post))
+        if sent:
+            sent.set()
 
     reading = topic_reader(settings, *topics, from_beginning=False)
     async with asyncio.timeout(PATIENCE_SECONDS), reading as reader, asyncio.TaskGroup() as tasks:
         tasks.create_task(send())
-        while len(outputs) < len(posts):
+        while len(outputs) < len(awaited):
             for batch in (await reader.getmany(timeout_ms=1000)).values():
-                for output in (json.loads(record.value) for record in batch):
-                    if (started := sent_at.get(output["id"])) is not None:
-                        outputs[output["id"]] = output | {"seconds": time.perf_counter() - started}
-    return [outputs[post["id"]] for post in posts]
+                for output in (msgspec.json.decode(record.value) for record in batch):
+                    if (due := due_at.get(output["id"])) is not None:
+                        outputs[output["id"]] = output | {"seconds": time.perf_counter() - due}
+    return [outputs[post["id"]] for post in awaited]

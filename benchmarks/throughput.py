@@ -1,65 +1,112 @@
-"""Posts a second through Kafka, beside `transformers.pipeline` on the same text backbone."""
+"""Rates, latency and memory through Kafka, beside baselines from the same run."""
 
 import asyncio
-import json
+import base64
+import subprocess
+import sys
+import tempfile
 import time
 from pathlib import Path
-from typing import Annotated
 
+import numpy as np
 import typer
-from transformers import pipeline
 
-from benchmarks.deployment import round_trip, running_worker
-from models.device import choose_device
+from benchmarks.baselines import eager_rate, engine_rate, pipeline_rate
+from benchmarks.deployment import Posts, read_posts, round_trip, running_worker
 from models.folder import find_model, read_spec
 from models.spec import ModelSpec
+from stream.kafka import create_topics
 from stream.settings import KafkaSettings
 
-BATCH_SIZES = (1, 8, 32, 64)
-PIPELINE_POSTS = 512
+TEXT_POSTS = 6000
+IMAGE_POSTS = 400
+CACHE_ROUNDS = 5
+LATENCY_SECONDS = 20
 
 
-def pipeline_rate(backbone: str, texts: list[str]) -> tuple[float, int]:
-    """Its best rate, and the batch size that gave it."""
-    classify = pipeline("text-classification", backbone, device=choose_device("auto"))
-    classify(texts[:32], batch_size=8)
-    rates = []
-    for size in BATCH_SIZES:
-        started = time.perf_counter()
-        classify(texts, batch_size=size, truncation=True)
-        rates.append((len(texts) / (time.perf_counter() - started), size))
-    return max(rates)
+def numbered(posts: Posts) -> Posts:
+    return [post | {"id": str(at)} for at, post in enumerate(posts)]
 
 
-async def kafka_rate(settings: KafkaSettings, texts: list[str]) -> float:
+def kafka_rate(settings: KafkaSettings, posts: Posts, cached: bool | None = None) -> float:
     """From the first send until a reader of the output topic has every result."""
     started = time.perf_counter()
-    await round_trip(settings, [{"id": str(at), "text": text} for at, text in enumerate(texts)])
-    return len(texts) / (time.perf_counter() - started)
+    outputs = asyncio.run(round_trip(settings, numbered(posts)))
+    rate = len(posts) / (time.perf_counter() - started)
+    if cached is not None and any(output["cached"] != cached for output in outputs):
+        raise RuntimeError(f"some results do not have `cached` {cached}")
+    return rate
 
 
-def main(
-    posts: Annotated[Path, typer.Option(help="JSON Lines with `text`.")] = Path(
-        "../shared/data/tweets/train.jsonl"
-    ),
-    count: Annotated[int, typer.Option(min=1)] = 5000,
-) -> None:
-    distinct = dict.fromkeys(json.loads(line)["text"] for line in posts.read_bytes().splitlines())
-    texts = list(distinct)[:count]
+def idle_rate(brokers: str, posts: Posts, *, forwards: bool) -> float:
+    name = f"idle-{forwards}"
+    settings = KafkaSettings(
+        brokers=brokers, posts_topic=name, sentiment_topic=f"{name}-out", partitions=1
+    )
+    asyncio.run(create_topics(settings, settings.topics))
+    last: Posts = [{"id": "the last"}]
+    command = [sys.executable, str(Path(__file__).with_name("idle_agent.py")), brokers, name]
+    command += [settings.sentiment_topic, "" if forwards else "the last"]
+    with tempfile.TemporaryDirectory() as folder, subprocess.Popen(command, cwd=folder) as agent:
+        try:
+            asyncio.run(round_trip(settings, last))
+            started = time.perf_counter()
+            awaited = None if forwards else last
+            asyncio.run(round_trip(settings, numbered(posts) + last, awaited=awaited))
+            return len(posts) / (time.perf_counter() - started)
+        finally:
+            agent.kill()
+
+
+def pictured_posts(file: Path) -> Posts:
+    posts = {}
+    for post in read_posts(file):
+        data = base64.b64encode(Path(post["images"][0]["path"]).read_bytes()).decode()
+        posts[data] = {"text": post["text"], "images": [{"data": data}]}
+    return list(posts.values())[:IMAGE_POSTS]
+
+
+def main(data_dir: Path = Path("../shared/data")) -> None:
+    distinct = dict.fromkeys(post["text"] for post in read_posts(data_dir / "tweets/train.jsonl"))
+    texts: Posts = [{"text": text} for text in distinct]
+    posts, unseen = texts[:TEXT_POSTS], texts[TEXT_POSTS:]
+    pictured = pictured_posts(data_dir / "mvsa-single" / "train.jsonl")
     backbone = read_spec(find_model("shipped", "post"), ModelSpec).architecture.text
     assert backbone is not None
-    with running_worker() as (settings, _):
-        cold, warm = (asyncio.run(kafka_rate(settings, texts)) for _ in range(2))
-    baseline, size = pipeline_rate(backbone.name, texts[:PIPELINE_POSTS])
-
-    print(f"{len(texts):,} distinct posts, {backbone.name}, {choose_device('auto')}\n")
-    print("| Path | Posts/s | Against the pipeline |\n| --- | --- | --- |")
-    for name, rate in {
-        f"`transformers.pipeline`, best batch size ({size})": baseline,
-        "Through Kafka, cache cold": cold,
-        "Through Kafka, every post cached": warm,
-    }.items():
-        print(f"| {name} | {rate:,.0f} | {rate / baseline:.1f}x |")
+    with running_worker() as (settings, worker):
+        kafka_rate(settings, unseen[-2000:])  # the broker's JIT compiler is still busy
+        cold = kafka_rate(settings, posts, cached=False)
+        hits = kafka_rate(settings, posts * CACHE_ROUNDS, cached=True)
+        images = kafka_rate(settings, pictured, cached=False)
+        paced = numbered(unseen[: int(cold / 2 * LATENCY_SECONDS)])
+        latencies = [r["seconds"] for r in asyncio.run(round_trip(settings, paced, 2 / cold))]
+        worker.stop()
+        forwarding, reading = (
+            idle_rate(settings.brokers, posts * CACHE_ROUNDS, forwards=f) for f in (True, False)
+        )
+    rows = [
+        (
+            "Text",
+            cold,
+            "`transformers.pipeline`, same backbone",
+            pipeline_rate(backbone.name, posts[:384]),
+        ),
+        (
+            "Text",
+            cold,
+            "`transformers.pipeline`, XLM-R base",
+            pipeline_rate("FacebookAI/xlm-roberta-base", posts[:128]),
+        ),
+        ("Text", cold, "The bare engine", engine_rate(posts)),
+        ("With an image", images, "The same model in eager fp32", eager_rate(pictured[:32])),
+        ("Cache hits", hits, "A Faust agent that forwards records", forwarding),
+        ("Cache hits", hits, "A Faust agent that only reads", reading),
+    ]
+    print("| Through Kafka | Posts/s | Baseline | Posts/s | Ratio |\n" + "| --- " * 5 + "|")
+    for name, rate, baseline, theirs in rows:
+        print(f"| {name} | {rate:,.1f} | {baseline} | {theirs:,.1f} | {rate / theirs:.2f} |")
+    median, slow = 1000 * np.percentile(latencies, [50, 99])
+    print(f"\nAt {cold / 2:,.0f} text posts/s: median {median:.0f} ms, p99 {slow:.0f} ms")
 
 
 if __name__ == "__main__":

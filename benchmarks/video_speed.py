@@ -8,11 +8,11 @@ from itertools import count
 from pathlib import Path
 
 import numpy as np
-import psutil
 import typer
 
-from benchmarks.deployment import round_trip, running_worker
+from benchmarks.deployment import resident_mb, round_trip, running_worker
 from benchmarks.synthetic_speech import RATE, speak, write_clip
+from stream.local.launcher import LocalWorker
 from stream.settings import KafkaSettings
 from train.video.entries import label_rows
 
@@ -21,7 +21,7 @@ SENTENCES = 12
 
 
 async def measure(
-    settings: KafkaSettings, worker: psutil.Process, clip: str, texts: list[str]
+    settings: KafkaSettings, worker: LocalWorker, clip: str, texts: list[str]
 ) -> tuple[float, float, list[float]]:
     """The clip's seconds, the worker's peak MB, and the latencies of `texts` sent meanwhile."""
     scoring = asyncio.create_task(round_trip(settings, [{"id": clip, "video": {"path": clip}}]))
@@ -35,15 +35,15 @@ async def measure(
             outputs = await round_trip(settings, posts, pause=1 / TEXT_POSTS_PER_SECOND)
             latencies.extend(output["seconds"] for output in outputs)
 
-    posting, peak = asyncio.create_task(keep_posting()), 0
+    posting, peak = asyncio.create_task(keep_posting()), 0.0
     while not scoring.done():
-        peak = max(peak, sum(p.memory_info().rss for p in (worker, *worker.children())))
+        peak = max(peak, resident_mb(worker))
         await asyncio.sleep(0.2)
     await posting
     (result,) = scoring.result()
     if not result.get("transcript"):
         raise RuntimeError(f"{clip} was not transcribed: {result}")
-    return result["seconds"], peak / 2**20, latencies
+    return result["seconds"], peak, latencies
 
 
 def main(data_dir: Path = Path("../shared/data")) -> None:
@@ -58,11 +58,10 @@ def main(data_dir: Path = Path("../shared/data")) -> None:
         for seconds in (10, 600):
             write_clip(Path(folder, f"{seconds}.mp4"), np.resize(speech, seconds * RATE), face)
         with running_worker(media_folder=folder) as (settings, worker):
-            process = psutil.Process(worker.process.pid)
-            asyncio.run(measure(settings, process, "warm-up.mpg", []))
+            asyncio.run(measure(settings, worker, "warm-up.mpg", tweets[-100:]))
             print("| Clip | Seconds | Of playing time | Peak MB |\n| --- | --- | --- | --- |")
             for clip, texts in (("3.mpg", []), ("10.mp4", []), ("600.mp4", tweets)):
-                took, peak, latencies = asyncio.run(measure(settings, process, clip, texts))
+                took, peak, latencies = asyncio.run(measure(settings, worker, clip, texts))
                 length = int(Path(clip).stem)
                 print(
                     f"| {length} s | {took:.1f} | {took / length:.2f} | {peak:,.0f} |", flush=True

@@ -15,7 +15,9 @@ def token_budget(device_type: str) -> int:
     return 32768 if device_type == "cuda" else 1024
 
 
-def batches_by_length(lengths: Sequence[int], budget: int) -> Iterator[tuple[int, list[int]]]:
+def batches_by_length(
+    lengths: Sequence[int], budget: int, step: int = LENGTH_STEP
+) -> Iterator[tuple[int, list[int]]]:
     """Yield (padded length, row indices), shortest first, with length x count within the budget.
 
     A row's padded length follows from its own length alone. Its arithmetic is then the same in
@@ -23,7 +25,7 @@ def batches_by_length(lengths: Sequence[int], budget: int) -> Iterator[tuple[int
     """
     buckets = defaultdict(list)
     for index, length in enumerate(lengths):
-        buckets[-(-length // LENGTH_STEP) * LENGTH_STEP].append(index)
+        buckets[-(-length // step) * step].append(index)
     for padded, indices in sorted(buckets.items()):
         count = max(budget // max(padded, 1), 1)
         for start in range(0, len(indices), count):

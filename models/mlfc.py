@@ -1,12 +1,15 @@
 """MLFC's layers above the backbones: image Transformer, CNN + Transformer fusion, pooling."""
 
-from typing import NamedTuple
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from models.spec import FusionSpec
+if TYPE_CHECKING:  # the GPU benchmark runs where there is no pydantic
+    from models.spec import FusionSpec
 
 
 class Tokens(NamedTuple):
@@ -31,7 +34,7 @@ class TransformerLayer(nn.Module):
     def forward(self, values: Tensor, mask: Tensor | None = None) -> Tensor:
         qkv = self.to_qkv(values).unflatten(2, (3, self.heads, -1))
         query, key, value = qkv.permute(2, 0, 3, 1, 4)  # each [batch, heads, length, size]
-        scores = (query * query.shape[-1] ** -0.5) @ key.mT
+        scores = (query * query.shape[-1] ** -0.5) @ key.transpose(2, 3)
         if mask is not None:
             scores = scores.masked_fill(~mask[:, None, None, :], -torch.inf)
         attended = (scores.softmax(-1) @ value).transpose(1, 2).flatten(2)
@@ -50,13 +53,16 @@ class ImageTransformer(nn.Module):
         self.position = nn.Parameter(0.02 * torch.randn(regions, spec.width))
         self.layers = nn.Sequential(*(TransformerLayer(spec) for _ in range(spec.image_layers)))
 
+    def encode(self, features: Tensor) -> Tensor:
+        return self.layers(self.project(features) + self.position)
+
     def forward(self, features: Tensor, owner: Tensor, posts: int) -> Tokens:
         """features: [images, regions, features]; owner: [images], the post of each.
 
         A post's images are averaged region by region, so their order and number cannot outvote
         its text.
         """
-        encoded = self.layers(self.project(features) + self.position)
+        encoded = self.encode(features)
         total = encoded.new_zeros(posts, *encoded.shape[1:]).index_add(0, owner, encoded)
         count = owner.bincount(minlength=posts)
         mask = (count > 0)[:, None].expand(-1, encoded.shape[1])
@@ -78,7 +84,9 @@ class Fusion(nn.Module):
         if self.convolution is not None:
             # Zeroed padding looks like the sequence's edge, whatever else is in the batch.
             values = values * mask[..., None]
-            values = values + functional.gelu(self.convolution(values.mT).mT)
+            values = values + functional.gelu(
+                self.convolution(values.transpose(1, 2)).transpose(1, 2)
+            )
         for layer in self.layers:
             values = layer(values, mask)
         return self.norm(values)
@@ -126,18 +134,18 @@ class MLFC(nn.Module):
         `text` is the backbone's output; `image` is the output of `self.image`.
         """
         if self.text_alone is None or text is None:
-            return self._fuse(text, image)
+            return self.fuse(text, image)
         if image is None:
             return self.text_alone(text, None)
         pictured = image.mask[:, :1]
         if pictured.all():
-            return self._fuse(text, image)
+            return self.fuse(text, image)
         # A row without text would be all padding, which the softmaxes cannot take.
         alone = self.text_alone(Tokens(text.values, text.mask | pictured), None)
-        logits, representation = self._fuse(text, image)
+        logits, representation = self.fuse(text, image)
         return logits.where(pictured, alone[0]), representation.where(pictured, alone[1])
 
-    def _fuse(self, text: Tokens | None, image: Tokens | None) -> tuple[Tensor, Tensor]:
+    def fuse(self, text: Tokens | None, image: Tokens | None) -> tuple[Tensor, Tensor]:
         # Image first: after the text, padding would decide which tokens are neighbours.
         parts = [] if image is None else [image]
         if text is not None:

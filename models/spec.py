@@ -2,10 +2,17 @@
 
 from typing import Literal, Self
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from models.windows import Probabilities, combine_windows
 
 Inputs = Literal["text", "image", "text+image"]
 Precision = Literal["auto", "fp32", "bf16", "fp16"]
+
+
+def inputs_of(has_text: bool, has_image: bool) -> Inputs:
+    return "text" if not has_image else "text+image" if has_text else "image"
 
 
 class Strict(BaseModel):
@@ -82,3 +89,11 @@ class ModelSpec(Strict):
     labels: list[str] = Field(min_length=2)
     architecture: Architecture
     calibration: dict[Inputs, Calibration] = {}
+
+    def probabilities(self, window_logits: np.ndarray, inputs: Inputs) -> Probabilities:
+        """A post's calibrated probabilities, in the order of `labels`."""
+        logits = window_logits.astype(np.float64)
+        if calibration := self.calibration.get(inputs):
+            logits = logits / calibration.temperature + calibration.bias
+        odds = np.exp(logits - logits.max(1, keepdims=True))
+        return combine_windows(odds / odds.sum(1, keepdims=True), self.labels)

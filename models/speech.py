@@ -7,11 +7,12 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 from scipy.ndimage import median_filter
+from tokenizers import Tokenizer
 from torch import Tensor, nn
 from torch.nn import functional
 from transformers import WhisperFeatureExtractor, WhisperForConditionalGeneration
 
-from models.backbones import load_config, load_tokenizer
+from models.backbones import load_config, tokenizer_file
 from models.utterances import Span, Track, Word
 from models.video_spec import SpeechSpec
 
@@ -46,7 +47,7 @@ class SpeechBackbone(nn.Module):
         self._spectrogram = WhisperFeatureExtractor.from_pretrained(
             spec.name, revision=spec.revision
         )
-        self._tokenizer = load_tokenizer(spec)
+        self._tokenizer = Tokenizer.from_file(str(tokenizer_file(spec)))
         self.requires_grad_(False).eval()
 
     @torch.inference_mode()

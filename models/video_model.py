@@ -11,11 +11,12 @@ from models.abgru import AbGru, Sequences
 from models.backbones import ImageBackbone, TextBackbone
 from models.batching import Map, batches_by_length, token_budget
 from models.device import autocast
-from models.folder import SPEC_FILE, WEIGHTS_FILE, read_spec
+from models.folder import read_spec
+from models.saving import save_model
 from models.speech import SpeechBackbone
 from models.utterances import Track, Utterance, align
 from models.video_spec import Encoders, Modality, VideoSpec
-from models.weights import find_changes, load_weights, save_weights
+from models.weights import load_weights
 
 Words = tuple[str, ...]
 # 50 words of 10 tokens fit any backbone.
@@ -37,8 +38,9 @@ class MediaEncoders(nn.Module):
 
     def word_vectors(self, texts: Sequence[Words], map_batches: Map = map) -> list[Tensor]:
         """For each text, [words, features]: the mean of each word's tokens, in context."""
-        pieces = [[ids[:TOKENS_PER_WORD] for ids in self.text.word_tokens(t)] for t in texts]
-        rows = [self.text.framed([token for word in text for token in word]) for text in pieces]
+        reader = self.text.reader
+        pieces = [[ids[:TOKENS_PER_WORD] for ids in reader.word_tokens(t)] for t in texts]
+        rows = [reader.framed([token for word in text for token in word]) for text in pieces]
         device, learning = self.text.encoder.device, torch.is_grad_enabled()
 
         def run(batch: tuple[int, list[int]]) -> list[Tensor]:
@@ -81,9 +83,7 @@ class VideoModel(nn.Module):
 
     def save(self, folder: Path, change_bits: int) -> None:
         text = self.encoders.text if self.encoders else None
-        changes = find_changes(text, TextBackbone(text.spec)) if text else {}
-        save_weights(folder / WEIGHTS_FILE, self.network, changes, change_bits)
-        (folder / SPEC_FILE).write_text(self.spec.model_dump_json(indent=2) + "\n")
+        save_model(folder, self.spec, self.network, text, change_bits)
 
     def sequences(self, utterance: Utterance, word_vectors: Tensor | None) -> Sequences:
         """The utterance as AB-GRU's input, with just the modalities that this model reads."""
@@ -99,9 +99,10 @@ class VideoModel(nn.Module):
     def values(self, batch: Sequence[Sequences]) -> Tensor:
         values = self.network(batch)
         mixed = [at for at, found in enumerate(batch) if "text" in found and len(found) > 1]
-        if mixed and self.spec.nonverbal_weight < 1:
+        weight, margin = self.spec.nonverbal_weight, self.spec.nonverbal_margin
+        if mixed and (weight < 1 or margin):
             words = self.network([{"text": batch[at]["text"]} for at in mixed])
-            values[mixed] = words.lerp(values[mixed], self.spec.nonverbal_weight)
+            values[mixed] = with_cues(words, weight * (values[mixed] - words), margin)
         return values
 
     @torch.no_grad()
@@ -117,6 +118,12 @@ class VideoModel(nn.Module):
         return [
             (value if found else 0, list(found)) for value, found in zip(values, batch, strict=True)
         ]
+
+
+def with_cues(words: Tensor, effect: Tensor, margin: float) -> Tensor:
+    """A faint cue only strengthens or weakens the words. What exceeds the margin counts in full."""
+    faint = effect.clamp(-margin, margin)
+    return words + words.abs().tanh() * faint + (effect - faint)
 
 
 def words_of(utterance: Utterance) -> Words:

@@ -71,4 +71,7 @@ class VideoSpec(Strict):
     nonverbal_weight: float = Field(
         1, gt=0, le=1, description="How much of their effect voice and picture keep beside words."
     )
+    nonverbal_margin: float = Field(
+        0, ge=0, le=1, description="An effect up to this size cannot reverse what the words say."
+    )
     ordinal: Ordinal = Ordinal()

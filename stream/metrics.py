@@ -24,9 +24,21 @@ BATCH_SIZE = Histogram(
     ["model"],
     buckets=[2**power for power in range(11)],
 )
+BATCH_FILL = Histogram(
+    "moodstream_batch_fill_ratio",
+    "A batch's cost as a share of the most that a batch may cost.",
+    ["model"],
+    buckets=(0.05, 0.25, 0.5, 0.75, 0.95),
+)
+MODEL_MEMORY = Gauge(
+    "moodstream_model_memory_bytes",
+    "What a model process held after its last batch, on the host or on its GPU.",
+    ["model", "place"],
+)
 STAGE = Histogram(
     "moodstream_stage_duration_seconds",
-    "For a batch: cache, images, tokenise, forward, clips, abgru. For a post: download, produce.",
+    "For a batch: cache, tokenise, decode, images, forward, clips, abgru. "
+    "For a post: download, produce.",
     ["stage"],
     buckets=_SECONDS,
 )

@@ -10,29 +10,31 @@ Reply = TypeVar("Reply")
 
 
 class Batcher(Generic[Request, Reply]):
-    """Runs one batch at a time. The next is whatever arrived meanwhile, up to a budget."""
+    """Runs `at_once` batches at a time. The next is whatever arrived meanwhile, up to a budget."""
 
     def __init__(
         self,
         handle: Callable[[list[Request]], Awaitable[Sequence[Reply]]],
         budget: float,
         cost: Callable[[Request], float] = lambda _: 1,
+        at_once: int = 1,
     ) -> None:
         self._handle, self._budget, self._cost = handle, budget, cost
         self._waiting: deque[tuple[Request, asyncio.Future[Reply]]] = deque()
-        self._runner: asyncio.Task[None] | None = None
+        self._runners: list[asyncio.Task[None] | None] = [None] * at_once
 
     def submit(self, request: Request) -> "asyncio.Future[Reply]":
         future = asyncio.get_running_loop().create_future()
         self._waiting.append((request, future))
-        if self._runner is None or self._runner.done():
-            self._runner = asyncio.create_task(self._run())
+        for at, runner in enumerate(self._runners):
+            if runner is None or runner.done():
+                self._runners[at] = asyncio.create_task(self._run())
+                break
         return future
 
     async def close(self) -> None:
-        if self._runner is not None:
-            self._runner.cancel()
-            await asyncio.wait([self._runner])
+        runners = [runner for runner in self._runners if runner and runner.cancel()]
+        await asyncio.gather(*runners, return_exceptions=True)
 
     async def _run(self) -> None:
         while self._waiting:

@@ -5,13 +5,10 @@ from abc import ABC, abstractmethod
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Literal
 
-import joblib
-import torch
 from PIL import Image
 
-from models.batching import Map
-from models.device import choose_device, choose_dtype
 from models.folder import digest, find_model
+from models.hardware import allowed_cores
 from models.images import ImageError, decode_image
 from stream.scoring.protocol import Answer, Job, Ready
 from stream.settings import ScoringSettings
@@ -23,31 +20,34 @@ class Engine(ABC):
     def __init__(self, settings: ScoringSettings, role: Literal["post", "video"]) -> None:
         self.settings = settings
         self.folder = find_model(getattr(settings, f"{role}_model"), role)
-        self.device = choose_device(settings.device)
-        self.dtype = choose_dtype(self.device, settings.precision)
         # Each core takes whole batches. Threads that share one product all wait for the slowest,
         # and crawl as soon as Faust or the broker needs a core.
-        torch.set_num_threads(1)
-        self.cores = settings.threads or joblib.cpu_count(only_physical_cores=True)
+        self.cores = settings.threads or allowed_cores()
         self.threads = ThreadPoolExecutor(self.cores)
-        self.map_batches: Map = self.threads.map if self.device.type == "cpu" else map
+
+    def prepare(self, jobs: list[Any]) -> Any:
+        """The work that needs no model. It runs while the batch before is answered."""
+        return jobs
 
     @abstractmethod
-    def answer(self, jobs: list[Any]) -> Answer: ...
+    def answer(self, prepared: Any) -> Answer: ...
 
     def check(self) -> None:
         """Run a job known to be good: a warm-up, and a test of the system."""
         picture = io.BytesIO()
         Image.new("RGB", (8, 8)).save(picture, "PNG")
-        self.answer([Job("A first post.", (picture.getvalue(),) * self.ready.reads_images)])
+        job = Job("A first post.", (picture.getvalue(),) * self.ready.reads_images)
+        self.answer(self.prepare([job]))
 
-    def describe(self, kind: str, labels: list[str], *, reads_images: bool) -> Ready:
+    def describe(
+        self, kind: str, labels: list[str], description: str, *, reads_images: bool
+    ) -> Ready:
         model, settings = digest(self.folder), self.settings
         limits = (settings.max_image_pixels, settings.max_video_pixels, settings.max_video_seconds)
         return Ready(
             model=f"{kind}@{model[:8]}",
-            engine=f"{model} {self.device.type} {self.dtype} {limits}",
-            description=f"{self.device} in {str(self.dtype).removeprefix('torch.')}",
+            engine=f"{model} {description} {limits}",
+            description=description,
             labels=labels,
             reads_images=reads_images,
         )

@@ -1,15 +1,24 @@
-"""The event loop's handle on one model process."""
+"""The event loop's handle on one life of a model process."""
 
 import asyncio
+import os
 import pickle
 import socket
 import sys
 from contextlib import suppress
-from typing import Any
+from typing import Any, Self
 
-from stream.errors import StartupError
-from stream.scoring.protocol import HEADER, Answer, Fault, Ready
-from stream.settings import ScoringSettings
+import psutil
+
+from stream.scoring.protocol import HEADER, Fault
+
+# Each new input shape makes oneDNN keep another compiled kernel, and each thread makes glibc keep
+# another heap. Unbounded, memory follows the length of a clip.
+_MEMORY_BOUNDS = {
+    "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "128",
+    "LRU_CACHE_CAPACITY": "128",
+    "MALLOC_ARENA_MAX": "2",
+}
 
 
 class BatchFailed(Exception):
@@ -17,58 +26,56 @@ class BatchFailed(Exception):
 
 
 class ModelProcess:
-    def __init__(self, settings: ScoringSettings, role: str) -> None:
-        self._settings, self._role = settings, role
-        self._process: asyncio.subprocess.Process | None = None
-        self._loaded = False
+    def __init__(
+        self,
+        process: asyncio.subprocess.Process,
+        reader: asyncio.StreamReader,
+        writer: asyncio.StreamWriter,
+    ) -> None:
+        self._process, self._reader, self._writer = process, reader, writer
+        self._turn = asyncio.Lock()
 
-    @property
-    def running(self) -> bool:
-        return self._loaded and self._process is not None and self._process.returncode is None
-
-    async def start(self) -> Ready:
-        await self.stop()
+    @classmethod
+    async def spawn(cls, role: str) -> Self:
         ours, theirs = socket.socketpair()
         with theirs:
-            self._process = await asyncio.create_subprocess_exec(
+            process = await asyncio.create_subprocess_exec(
                 # -P: a `models` or `stream` folder where the user stands must not shadow ours.
                 *(sys.executable, "-P", "-m", "stream.scoring.model_server", str(theirs.fileno())),
-                self._role,
+                role,
+                env=_MEMORY_BOUNDS | os.environ,
                 pass_fds=[theirs.fileno()],
                 stdin=asyncio.subprocess.DEVNULL,
                 stdout=asyncio.subprocess.DEVNULL,
                 start_new_session=True,  # Ctrl-C is for the parent, which first finishes its posts
             )
-        self._reader, self._writer = await asyncio.open_connection(sock=ours)
+        return cls(process, *await asyncio.open_connection(sock=ours))
+
+    @property
+    def running(self) -> bool:
+        return self._process.returncode is None and not self._writer.is_closing()
+
+    @property
+    def resident_bytes(self) -> int:
         try:
-            # No deadline: a first start downloads the backbones.
-            ready = await self._exchange(self._settings, seconds=None)
-        except BatchFailed as error:
-            await self.stop()
-            raise StartupError(f"the {self._role} model did not load: {error}") from None
-        self._loaded = True
-        return ready
+            return int(psutil.Process(self._process.pid).memory_info().rss)
+        except psutil.Error:
+            return 0
 
-    async def answer(self, jobs: list[Any]) -> Answer:
-        # One job of the video process may be to decode a whole clip.
-        extra = self._settings.max_video_seconds if self._role == "video" else 0
-        return await self._exchange(jobs, self._settings.model_timeout_seconds + extra)
-
-    async def stop(self) -> int | None:
-        self._loaded = False
-        if (process := self._process) is None:
-            return None
+    async def stop(self) -> int:
         with suppress(ProcessLookupError):
-            process.kill()
-        if hasattr(self, "_writer"):
-            self._writer.transport.abort()
-        return await process.wait()
+            self._process.kill()
+        self._writer.transport.abort()
+        return await self._process.wait()
 
-    async def _exchange(self, request: object, seconds: float | None) -> Any:
+    async def ask(self, request: object, seconds: float | None) -> Any:
+        """Several may ask at once. Replies come in order, and `seconds` run from each turn."""
         body = pickle.dumps(request)
         try:
-            async with asyncio.timeout(seconds):
-                self._writer.write(HEADER.pack(len(body)) + body)
+            if self._writer.is_closing():
+                raise EOFError
+            self._writer.writelines([HEADER.pack(len(body)), body])
+            async with self._turn, asyncio.timeout(seconds):
                 (size,) = HEADER.unpack(await self._reader.readexactly(HEADER.size))
                 reply = pickle.loads(await self._reader.readexactly(size))
         except TimeoutError:

@@ -1,85 +1,123 @@
 """Jobs to verdicts with MLFC. Runs inside the model process."""
 
 import hashlib
+import threading
 import time
-from itertools import repeat
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from itertools import islice, repeat
 
-import torch
+import numpy as np
 from cachetools import LRUCache
-from torch import Tensor
 
-from models.post_model import PostInput, PostModel
+from models.folder import read_spec
+from models.inference.choice import load_network
+from models.inference.network import Row
+from models.spec import ModelSpec, inputs_of
 from stream.records import DECIMALS
 from stream.scoring.engine import Engine
 from stream.scoring.protocol import Answer, Job, Verdict
 from stream.settings import ScoringSettings
 
 # One picture often comes with many texts, and it costs as much as twenty of them.
-REMEMBERED_FEATURE_BYTES = 32 * 1024 * 1024
+REMEMBERED_IMAGE_BYTES = 8 * 1024 * 1024
+
+
+@dataclass
+class _Prepared:
+    jobs: list[Job]
+    windows: list[list[list[int]]] = field(default_factory=list)
+    # Each image is in one of these three.
+    seen: dict[bytes, np.ndarray] = field(default_factory=dict)
+    frames: dict[bytes, list[np.ndarray]] = field(default_factory=dict)
+    failures: dict[bytes, str] = field(default_factory=dict)
+    seconds: dict[str, float] = field(default_factory=dict)
 
 
 class PostEngine(Engine):
     def __init__(self, settings: ScoringSettings) -> None:
         super().__init__(settings, "post")
-        model = self._model = PostModel.load(self.folder, self.device, self.dtype)
-        self._remembered: LRUCache[bytes, Tensor] = LRUCache(
-            REMEMBERED_FEATURE_BYTES, getsizeof=lambda features: features.nbytes
+        spec = self._spec = read_spec(self.folder, ModelSpec)
+        self._network, self._reader, description = load_network(
+            self.folder, settings.device, settings.precision, self.threads.map
         )
-        self.ready = self.describe("mlfc", model.spec.labels, reads_images=model.image is not None)
+        self._decoders = ThreadPoolExecutor(self.cores)
+        self._remembered: LRUCache[bytes, np.ndarray] = LRUCache(
+            REMEMBERED_IMAGE_BYTES, getsizeof=lambda tokens: tokens.nbytes
+        )
+        self._remembering = threading.Lock()
+        reads_images = spec.architecture.image is not None
+        self.ready = self.describe("mlfc", spec.labels, description, reads_images=reads_images)
 
     def check(self) -> None:
-        self._remembered.clear()
+        with self._remembering:
+            self._remembered.clear()
         super().check()
 
-    def answer(self, jobs: list[Job]) -> Answer:
-        model, started = self._model, time.perf_counter()
-        images = self._read_images({data for job in jobs for data in job.images})
-        features = [
-            [found for data in job.images if isinstance(found := images[data], Tensor)]
-            for job in jobs
+    def prepare(self, jobs: list[Job]) -> _Prepared:
+        batch, started = _Prepared(jobs), time.perf_counter()
+        texts = [job.text or "" for job in jobs]
+        batch.windows = self._reader.windows(texts) if self._reader else [[] for _ in jobs]
+        batch.seconds["tokenise"] = (tokenised := time.perf_counter()) - started
+        images = {data: _key(data) for job in jobs for data in job.images}
+        if images and (spec := self._spec.architecture.image):
+            with self._remembering:
+                known = self._remembered
+                batch.seen = {data: known[key] for data, key in images.items() if key in known}
+            new = [data for data in images if data not in batch.seen]
+            decoded = self._decoders.map(self.decode, new, repeat(spec.size))
+            for data, found in zip(new, decoded, strict=True):
+                if isinstance(found, str):
+                    batch.failures[data] = found
+                else:
+                    batch.frames[data] = [np.asarray(frame) for frame in found]
+            batch.seconds["decode"] = time.perf_counter() - tokenised
+        return batch
+
+    def answer(self, batch: _Prepared) -> Answer:
+        if batch.frames:
+            self._see(batch)
+        started = time.perf_counter()
+        rows = [
+            self._rows(job, windows, batch.seen)
+            for job, windows in zip(batch.jobs, batch.windows, strict=True)
         ]
-        seen = time.perf_counter()
-        windows = model.read_texts([job.text for job in jobs], [bool(found) for found in features])
-        tokenised = time.perf_counter()
+        every = [row for found in rows for row in found]
+        logits = iter(self._network.logits(every) if every else ())
+        verdicts = []
+        for job, found in zip(batch.jobs, rows, strict=True):
+            failed = {
+                at: batch.failures[d] for at, d in enumerate(job.images) if d in batch.failures
+            }
+            verdicts.append(verdict := Verdict(self.ready.model, {}, [], failed))
+            if found:
+                inputs = inputs_of(bool(found[0].window), found[0].picture is not None)
+                shares = self._spec.probabilities(np.array([*islice(logits, len(found))]), inputs)
+                if not 0.99 < shares.sum() < 1.01:
+                    raise ArithmeticError("the model gave probabilities that are not finite")
+                rounded = shares.round(DECIMALS).tolist()
+                verdict.probabilities = dict(zip(self._spec.labels, rounded, strict=True))
+                verdict.modalities = inputs.split("+")
+        batch.seconds["forward"] = time.perf_counter() - started
+        return Answer(verdicts, batch.seconds, self._network.memory_bytes())
 
-        inputs = {
-            at: PostInput(windows[at], torch.cat(features[at]) if features[at] else None)
-            for at, job in enumerate(jobs)
-            if features[at] or (job.text and windows[at])
-        }
-        verdicts = [Verdict(self.ready.model, {}, [], _failures(job, images)) for job in jobs]
-        predicted = model.predict(list(inputs.values()), self.map_batches)
-        for at, shares in zip(inputs, predicted, strict=True):
-            if not 0.99 < shares.sum() < 1.01:
-                raise ArithmeticError("the model gave probabilities that are not finite")
-            rounded = shares.round(DECIMALS).tolist()
-            verdicts[at].probabilities = dict(zip(model.spec.labels, rounded, strict=True))
-            verdicts[at].modalities = inputs[at].inputs.split("+")
-        seconds = {"tokenise": tokenised - seen, "forward": time.perf_counter() - tokenised}
-        return Answer(verdicts, seconds | ({"images": seen - started} if images else {}))
+    def _see(self, batch: _Prepared) -> None:
+        started = time.perf_counter()
+        tokens = iter(self._network.see([f for frames in batch.frames.values() for f in frames]))
+        for data, frames in batch.frames.items():
+            batch.seen[data] = np.array([*islice(tokens, len(frames))])
+            with self._remembering:
+                self._remembered[_key(data)] = batch.seen[data]
+        batch.seconds["images"] = time.perf_counter() - started
 
-    def _read_images(self, images: set[bytes]) -> dict[bytes, Tensor | str]:
-        """Each image's features, or why it has none."""
-        if (backbone := self._model.image) is None:
-            return {}
-        keys = {data: hashlib.sha256(data).digest() for data in images}
-        found: dict[bytes, Tensor | str] = {
-            data: self._remembered[key] for data, key in keys.items() if key in self._remembered
-        }
-        new = list(images - found.keys())
-        decoded = dict(
-            zip(new, self.threads.map(self.decode, new, repeat(backbone.spec.size)), strict=True)
-        )
-        found |= {data: cause for data, cause in decoded.items() if isinstance(cause, str)}
-        if frames := {data: seen for data, seen in decoded.items() if isinstance(seen, list)}:
-            flat = [frame for seen in frames.values() for frame in seen]
-            stacked = backbone.read(flat, self.map_batches)
-            parts = stacked.split([len(seen) for seen in frames.values()])
-            for data, part in zip(frames, parts, strict=True):
-                found[data] = self._remembered[keys[data]] = part.clone()
-        return found
+    def _rows(self, job: Job, windows: list[list[int]], seen: dict[bytes, np.ndarray]) -> list[Row]:
+        if not (pictures := [seen[data] for data in job.images if data in seen]):
+            return [Row(window, None) for window in windows] if job.text else []
+        picture = np.concatenate(pictures).mean(0)
+        if self._reader is None or self._reader.is_empty(windows):
+            return [Row([], picture)]
+        return [Row(window, picture) for window in windows]
 
 
-def _failures(job: Job, images: dict[bytes, Tensor | str]) -> dict[int, str]:
-    read = enumerate(images[data] for data in job.images)
-    return {at: cause for at, cause in read if isinstance(cause, str)}
+def _key(image: bytes) -> bytes:
+    return hashlib.sha256(image).digest()

@@ -62,6 +62,7 @@ class Ready(msgspec.Struct):
 class Answer(msgspec.Struct):
     replies: list[Any]  # one for each job
     seconds: dict[str, float]
+    gpu_bytes: int
 
 
 class Fault(msgspec.Struct):

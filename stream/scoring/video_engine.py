@@ -9,7 +9,10 @@ import torch
 from clips.plan import Segment
 from clips.reader import ClipReader, Observation, still_track, written_words
 from feeds.media import MediaError
+from models.batching import Map
+from models.device import choose_device, choose_dtype
 from models.folder import ModelError
+from models.inference.stages import cast_products
 from models.speech import SAMPLE_RATE
 from models.utterances import Utterance
 from models.video_model import VideoModel
@@ -31,14 +34,19 @@ class _Observed:
 class VideoEngine(Engine):
     def __init__(self, settings: ScoringSettings) -> None:
         super().__init__(settings, "video")
-        self._model = VideoModel.load(self.folder, self.dtype).requires_grad_(False).eval()
+        torch.set_num_threads(1)
+        device = self._device = choose_device(settings.device)
+        dtype = choose_dtype(device, settings.precision)
+        self._map: Map = self.threads.map if device.type == "cpu" else map
+        self._model = VideoModel.load(self.folder, dtype).requires_grad_(False).eval()
         if self._model.encoders is None:
             raise ModelError(f"{self.folder} was trained on feature files and cannot read clips")
         self._encoders = self._model.encoders
-        self._encoders.text.cast_products(self.dtype)
-        self._model.to(self.device)
+        cast_products(self._encoders.text, dtype)
+        self._model.to(device)
         self._reader = ClipReader(self._encoders, settings)
-        self.ready = self.describe("abgru", LABELS, reads_images=True)
+        description = f"{device.type} with PyTorch in {dtype}"
+        self.ready = self.describe("abgru", LABELS, description, reads_images=True)
 
     def check(self) -> None:
         super().check()
@@ -48,17 +56,17 @@ class VideoEngine(Engine):
         """A clip gives its segments, or why it has none. Anything else gives a Reading."""
         started = time.perf_counter()
         if len(jobs) > 1:
-            found = list(self.map_batches(self._prepare, jobs))
+            found = list(self._map(self._observe, jobs))
         else:
             # A lone short clip would leave the other cores idle.
             torch.set_num_threads(self.cores)
             try:
-                found = [self._prepare(jobs[0])]
+                found = [self._observe(jobs[0])]
             finally:
                 torch.set_num_threads(1)
         observed = time.perf_counter()
         utterances = [u for seen in found if isinstance(seen, _Observed) for u in seen.utterances]
-        predicted = iter(self._model.predict(utterances, self.map_batches))
+        predicted = iter(self._model.predict(utterances, self._map))
         replies: list[object] = []
         for seen in found:
             if not isinstance(seen, _Observed):
@@ -72,9 +80,10 @@ class VideoEngine(Engine):
             shares = self._model.spec.ordinal.probabilities(values)
             replies.append(Reading(values, shares, used, seen.transcript, seen.failed_images))
         seconds = {"clips": observed - started, "abgru": time.perf_counter() - observed}
-        return Answer(replies, seconds)
+        on_gpu = self._device.type == "cuda"
+        return Answer(replies, seconds, torch.cuda.memory_reserved(self._device) if on_gpu else 0)
 
-    def _prepare(self, job: VideoJob) -> _Observed | list[Segment] | str:
+    def _observe(self, job: VideoJob) -> _Observed | list[Segment] | str:
         if isinstance(job, ClipJob):
             try:
                 return self._reader.plan(job.file, job.folder, job.start, job.end, job.transcript)

@@ -2,8 +2,11 @@ from itertools import combinations
 
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 
 from models.abgru import AbGru, LowRankFusion, TensorFusion
+from models.video_model import with_cues
 from models.video_spec import AbGruSpec
 
 FEATURES = {"text": 7, "audio": 5, "vision": 3}
@@ -37,3 +40,12 @@ def test_low_rank_fusion_is_the_full_tensor_that_its_factors_make(sizes):
     full.project.load_state_dict({"weight": tensor.sum(0).T, "bias": low_rank.bias})
     features = [torch.randn(6, size) for size in sizes]
     torch.testing.assert_close(low_rank(features), full(features))
+
+
+@given(st.floats(-3, 3), st.floats(-3, 3), st.floats(0, 1))
+def test_a_faint_cue_keeps_the_words_sign_and_a_stronger_one_never_counts_less(words, cue, margin):
+    said = torch.tensor([words] * 2, dtype=torch.float64)
+    value, stronger = with_cues(said, said.new_tensor([cue, cue + 0.1]), margin)
+    assert stronger >= value - 1e-9
+    assert abs(cue) > margin or value * words >= 0
+    assert abs(value - words - cue) <= margin + 1e-9

@@ -10,6 +10,7 @@ from tests.pictures import RAIN, SUNSHINE, inline
 from tests.recordings import RATE, REVIEW, record, silence, speech, still
 
 PLAIN = "The parcel came on Tuesday"
+MILD = "It was a pretty good day"
 
 
 def melody():
@@ -44,8 +45,8 @@ def results(tmp_path_factory):
         "capitals": {"video": {"path": "voice.mp3", "transcript": "I LOVED IT ITS WONDERFUL"}},
         "sun": {"video": {"path": "sun.mp4"}},
         "rain": {"video": {"path": "rain.webm"}},
-        "words in sun": {"video": {"path": "sun.mp4", "transcript": PLAIN}},
-        "words in rain": {"video": {"path": "rain.webm", "transcript": PLAIN}},
+        "words in sun": {"video": {"path": "sun.mp4", "transcript": MILD}},
+        "words in rain": {"video": {"path": "rain.webm", "transcript": MILD}},
         "caption": {
             "text": "#WorstMovieEver 😡",
             "video": {"path": "silence.wav", "transcript": PLAIN},
@@ -110,7 +111,7 @@ def test_a_given_transcript_is_used_whatever_its_capitals_and_punctuation(result
 
 def test_the_picture_changes_the_result(results):
     assert results["sun"]["intensity"] > results["rain"]["intensity"] + 0.3
-    assert results["words in sun"]["intensity"] > results["words in rain"]["intensity"] + 0.05
+    assert results["words in sun"]["intensity"] > results["words in rain"]["intensity"] + 0.15
 
 
 def test_the_posts_own_text_and_images_count(results):

@@ -2,6 +2,8 @@
 extends: default-video-text
 text_from: runs/default-video-text
 model:
+  encoders:
+    speech: {voice_layer: 4}
   network:
     hidden: {text: 128, audio: 16, vision: 16}
 data:
@@ -46,6 +48,7 @@ stages:
   tuned: {epochs: 0}
   frozen: {epochs: 5, lr: 1.0e-3}
 batch_size: 64
-# Trained on a few people, the voice and picture branches read a mood into a stranger's neutral face
-# and voice. This weight keeps that shift under 0.05 for the dev clip.
-nonverbal_weight: 0.25
+# Trained on a few people, the voice and picture branches read a mood into a stranger. Together,
+# these ask for a reading of a whole point before it may reverse the words.
+nonverbal_weight: 0.5
+nonverbal_margin: 0.5

@@ -21,6 +21,8 @@ def predict_posts(
     posts = [list(found) for _, found in groupby(range(len(rows)), lambda at: rows[at].post)]
     return Predictions(
         np.array([rows[found[0]].label for found in posts]),
-        np.stack([model.probabilities(logits[found], rows[found[0]].inputs) for found in posts]),
+        np.stack(
+            [model.spec.probabilities(logits[found], rows[found[0]].inputs) for found in posts]
+        ),
         np.stack([representations[found].mean(0) for found in posts]),
     )

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from models.post_model import PostModel, inputs_of
-from models.spec import Inputs
+from models.post_model import PostModel
+from models.spec import Inputs, inputs_of
 from train.augmentation import back_translate
 from train.config import TrainingError
 from train.examples import Example, Splits

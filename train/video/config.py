@@ -33,6 +33,7 @@ class VideoConfig(RunConfig):
     data: dict[str, VideoData] = Field(min_length=1)
     model: VideoArchitecture | None = None
     nonverbal_weight: float = Field(1, gt=0, le=1, description="Applied once training ends.")
+    nonverbal_margin: float = Field(0, ge=0, le=1, description="Likewise.")
     text_from: str | None = Field(None, description="A model whose tuned text backbone to take.")
 
     @model_validator(mode="after")

@@ -42,7 +42,7 @@ class VideoJob:
             else self._new_model(dtype)
         )
         model.to(process.device)
-        model.spec.nonverbal_weight = 1
+        model.spec.nonverbal_weight, model.spec.nonverbal_margin = 1, 0
         sampler = Sampler(model.encoders, cache, process) if model.encoders else None
         samples: dict[str, SampleSets] = defaultdict(dict)
         for name, splits in self.data.items():
@@ -88,6 +88,7 @@ class VideoJob:
         """Fit the probabilities and save the model, and draw its pictures into `report`."""
         config, learner = self._config, self._learner
         learner.model.spec.nonverbal_weight = config.nonverbal_weight
+        learner.model.spec.nonverbal_margin = config.nonverbal_margin
         predicted = {
             (name, split): learner.predict(found)
             for split in ("dev", "test")

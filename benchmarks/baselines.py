@@ -1,0 +1,77 @@
+"""What moodstream's speed is compared with, in posts a second."""
+
+import base64
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+import torch
+from transformers import pipeline
+
+from benchmarks.deployment import Posts
+from models.device import choose_device
+from models.folder import find_model, read_spec
+from models.images import decode_image
+from models.inference.loading import load_stages
+from models.spec import ModelSpec
+from stream.scoring.post_engine import PostEngine
+from stream.scoring.protocol import Job
+from stream.settings import ScoringSettings
+
+
+def _best_rate(run: Callable[[Any, int], object], items: Sequence[Any], *sizes: int) -> float:
+    run(items[:8], 8)
+    rates = []
+    for size in sizes:
+        started = time.perf_counter()
+        run(items, size)
+        rates.append(len(items) / (time.perf_counter() - started))
+    return max(rates)
+
+
+def pipeline_rate(backbone: str, posts: Posts) -> float:
+    classify = pipeline("text-classification", backbone, device=choose_device("auto"))
+    texts = [post["text"] for post in posts]
+    return _best_rate(
+        lambda t, size: classify(t, batch_size=size, truncation=True), texts, 1, 8, 32, 64
+    )
+
+
+def eager_rate(posts: Posts) -> float:
+    """The shipped model in fp32, with PyTorch's own threads, on posts with one inline image."""
+    device = choose_device("auto")
+    folder = find_model("shipped", "post")
+    stages, reader = load_stages(folder, torch.float32)
+    stages.to(device)
+    image = read_spec(folder, ModelSpec).architecture.image
+
+    def run(chosen: Posts, size: int) -> None:
+        assert reader is not None and image is not None
+        for batch in (chosen[at : at + size] for at in range(0, len(chosen), size)):
+            files = (base64.b64decode(post["images"][0]["data"]) for post in batch)
+            pixels = np.array([decode_image(data, image.size)[0] for data in files])
+            windows = [
+                torch.tensor(found[0]) for found in reader.windows([p["text"] for p in batch])
+            ]
+            ids = torch.nn.utils.rnn.pad_sequence(windows, True, -1).to(device)
+            picture = stages.see(torch.from_numpy(pixels).to(device))
+            stages.logits(ids.clamp(min=0), ids >= 0, picture).cpu()
+
+    return _best_rate(run, posts, 1, 8, 32)
+
+
+def engine_rate(posts: Posts) -> float:
+    """The worker's own engine with nothing around it."""
+    settings = ScoringSettings()
+    engine = PostEngine(settings)
+
+    def run(jobs: list[Job], _: int) -> None:
+        size = settings.batch_size
+        with ThreadPoolExecutor(1) as ahead:
+            batches = (jobs[at : at + size] for at in range(0, len(jobs), size))
+            for prepared in ahead.map(engine.prepare, batches):
+                engine.answer(prepared)
+
+    return _best_rate(run, [Job(post["text"]) for post in posts], settings.batch_size)

@@ -1,0 +1,101 @@
+"""What `benchmarks.gpu` times. Times are by the wall clock, so they include launching."""
+
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+
+from benchmarks.untrained import VOCABULARY, untrained_stages
+from kernels.lmf import lmf_reference
+from kernels.lmf_triton import lmf_triton
+from kernels.supcon import supcon_reference
+from kernels.supcon_triton import supcon_triton
+from models.inference.graphs import Graphs
+from models.inference.network import Row
+from models.inference.torch_network import TorchNetwork
+
+Timing = tuple[float, float, float, float]  # three quantiles in ms, and the peak MB
+Ways = Iterator[tuple[str, Timing]]
+SAMPLES = 15
+SAMPLE_SECONDS = 0.02
+
+
+class Cases:
+    def __init__(self, toy: bool) -> None:
+        self._toy, self._device = toy, torch.device("cpu" if toy else "cuda")
+
+    def all(self) -> Iterator[tuple[str, Ways]]:
+        for name, sizes in (("MOSI", (64, 4, 16)), ("MOSEI", (64, 16, 32))):
+            for backward in (False, True):
+                title = f"LMF, {name} sizes, forward{' and backward' * backward}"
+                yield title, self._lmf(sizes, backward)
+        yield "SupCon, N = 8,192, forward and backward", self._supcon(8192, with_eager=True)
+        yield "SupCon, N = 65,536, forward and backward", self._supcon(65536, with_eager=False)
+        yield "MLFC, 256 text posts", self._serving(256, pictured=False)
+        yield "MLFC, 64 posts with an image", self._serving(64, pictured=True)
+
+    def _lmf(self, sizes: tuple[int, ...], backward: bool) -> Ways:
+        batch, rank, out = (4, 2, 8) if self._toy else (128, 4, 128)
+        new = partial(torch.randn, device=self._device, requires_grad=backward)
+        features, factors = [new(batch, s) for s in sizes], [new(rank, s + 1, out) for s in sizes]
+        weights, bias, upstream = new(rank), new(out), new(batch, out).detach()
+
+        def step(function: Callable[..., Any]) -> None:
+            fused = function(features, factors, weights, bias)
+            if backward:
+                torch.autograd.grad(fused, [*features, *factors, weights, bias], upstream)
+
+        torch.compiler.reset()
+        compiled = torch.compile(lmf_reference, backend="eager" if self._toy else "inductor")
+        ways = {"eager": lmf_reference, "torch.compile": compiled, "Triton": lmf_triton}
+        for way, function in ways.items():
+            yield way, self._time(partial(step, function))
+
+    def _supcon(self, count: int, *, with_eager: bool) -> Ways:
+        count = 20 if self._toy else count
+        embeddings = torch.randn(count, 128, device=self._device, requires_grad=True)
+        labels = torch.randint(3, (count,), device=self._device)
+
+        def step(function: Callable[..., Any]) -> None:
+            torch.autograd.grad(function(embeddings, labels, 0.07), embeddings)
+
+        if with_eager:
+            yield "eager", self._time(partial(step, supcon_reference))
+        yield "Triton", self._time(partial(step, supcon_triton))
+
+    def _serving(self, count: int, *, pictured: bool) -> Ways:
+        rng = np.random.default_rng(0)
+        lengths = rng.normal(28, 8, count).clip(4, 64).astype(int)  # as those of real tweets
+        windows: list[Any] = [rng.integers(1, VOCABULARY, length).tolist() for length in lengths]
+
+        def step(network: TorchNetwork, frames: list[np.ndarray]) -> None:
+            pictures = list(network.see(frames)) if pictured else [None] * count
+            network.logits(list(map(Row, windows, pictures)))
+
+        for way, dtype in (("eager fp32", torch.float32), ("bf16, CUDA graphs", torch.bfloat16)):
+            stages, size = untrained_stages(dtype, toy=self._toy)
+            graphs = Graphs(self._device) if "graphs" in way and not self._toy else None
+            frames = list(rng.integers(256, size=(count, size, size, 3), dtype=np.uint8))
+            yield way, self._time(partial(step, TorchNetwork(stages, self._device, graphs), frames))
+
+    def _time(self, step: Callable[[], None]) -> Timing:
+        def seconds(repeats: int) -> float:
+            started = time.perf_counter()
+            for _ in range(repeats):
+                step()
+            if not self._toy:
+                torch.cuda.synchronize()
+            return (time.perf_counter() - started) / repeats
+
+        first = seconds(1) * 1000  # tunes, compiles and captures
+        if self._toy:
+            return first, first, first, 0
+        repeats = max(int(SAMPLE_SECONDS / seconds(3)), 1)
+        torch.cuda.reset_peak_memory_stats()
+        held = torch.cuda.memory_allocated()
+        samples = [1000 * seconds(repeats) for _ in range(SAMPLES)]
+        low, median, high = np.percentile(samples, [20, 50, 80])
+        return low, median, high, (torch.cuda.max_memory_allocated() - held) / 2**20

@@ -1,0 +1,32 @@
+"""The shipped post model's shape with random weights, built with no network and no pydantic."""
+
+import json
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import torch
+from transformers import AutoModel, BertConfig, SiglipVisionConfig
+
+from models.inference.stages import Stages
+from models.mlfc import MLFC
+from models.vision import VisionEncoder
+
+SHIPPED = Path(__file__).parents[1] / "models" / "shipped" / "post" / "model.json"
+VOCABULARY = 1000
+_MINILM = {"hidden_size": 384, "intermediate_size": 1536}
+_TOY = {"hidden_size": 24, "intermediate_size": 16, "num_hidden_layers": 1}
+
+
+def untrained_stages(dtype: torch.dtype, *, toy: bool = False) -> tuple[Stages, int]:
+    """Also returns the side of its images."""
+    torch.manual_seed(0)
+    parts = json.loads(SHIPPED.read_bytes())["architecture"]
+    size, grid = 32 if toy else parts["image"]["size"], parts["image"]["grid"]
+    text = AutoModel.from_config(BertConfig(vocab_size=VOCABULARY, **_TOY if toy else _MINILM))
+    tower = AutoModel.from_config(SiglipVisionConfig(image_size=size, **_TOY if toy else {}))
+    vision = VisionEncoder(tower.to(dtype), [0.5] * 3, [0.5] * 3, grid, summary=True)
+    fusion: Any = SimpleNamespace(**parts["fusion"])
+    mlfc = MLFC(fusion, 3, text.config.hidden_size, (grid**2 + 1, tower.config.hidden_size))
+    text.pooler = None
+    return Stages(text, vision, mlfc, dtype), size

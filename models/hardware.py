@@ -1,0 +1,21 @@
+"""What this process may compute on. Imports no torch, which takes seconds and 500 MB."""
+
+import ctypes
+
+import joblib
+
+
+def allowed_cores() -> int:
+    """Physical cores, within the affinity mask and a container's quota."""
+    return int(joblib.cpu_count(only_physical_cores=True))
+
+
+def gpu_count() -> int:
+    """NVIDIA GPUs, within CUDA_VISIBLE_DEVICES."""
+    try:
+        driver = ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        return 0
+    count = ctypes.c_int()
+    failed = driver.cuInit(0) or driver.cuDeviceGetCount(ctypes.byref(count))
+    return 0 if failed else count.value
