@@ -3,7 +3,7 @@ BIN := .venv/bin
 MODEL_FILES := model.json weights.safetensors
 INSTALLED := .venv/.installed
 
-.PHONY: install demo test lint model benchmark constraints
+.PHONY: install demo test lint model benchmark schemas constraints
 
 install: $(INSTALLED)
 	@sh scripts/install-programs.sh java mvn redis-server
@@ -12,7 +12,7 @@ demo: install
 	@$(BIN)/moodstream demo
 
 test: install lint
-	@sh scripts/install-programs.sh kcat
+	@sh scripts/install-programs.sh kcat promtool
 	$(BIN)/pytest
 
 lint: $(INSTALLED)
@@ -24,6 +24,7 @@ lint: $(INSTALLED)
 benchmark: install
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt -e '.[benchmark]'
 	$(BIN)/python -m benchmarks.throughput
+	$(BIN)/python -m benchmarks.backlog
 	$(BIN)/python -m benchmarks.video_speed
 
 # Rebuilds the shipped models from the public data sets (docs/models.md).
@@ -39,6 +40,11 @@ runs/default-video-no-voice/model.json: | runs/default-video-text/model.json
 
 runs/%/model.json: | $(INSTALLED)
 	$(BIN)/python -m train.run $*
+
+schemas: $(INSTALLED)
+	for kind in post result error delete trend; do \
+		$(BIN)/moodstream schema $$kind > docs/schemas/$$kind.json; \
+	done
 
 constraints: $(INSTALLED)
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras \

@@ -5,17 +5,29 @@ import math
 import re
 from decimal import Decimal
 from itertools import accumulate
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar, get_args
 
 import msgspec
 
 from feeds.limits import Limits
 
+ErrorCode = Literal[
+    "invalid_json",
+    "invalid_field",
+    "empty_post",
+    "limit_exceeded",
+    "media_failed",
+    "unsupported",
+    "model_failed",
+    "output_rejected",
+]
+ERROR_CODES: tuple[str, ...] = get_args(ErrorCode)
+
 
 class Rejected(Exception):
     """One record cannot be used. `code` is from a small fixed set, so it is a safe metric label."""
 
-    def __init__(self, code: str, message: str, post_id: str | None = None) -> None:
+    def __init__(self, code: ErrorCode, message: str, post_id: str | None = None) -> None:
         super().__init__(message)
         self.code, self.message, self.post_id = code, message, post_id
 
@@ -44,6 +56,8 @@ class Video(Medium):
 
 
 class Post(msgspec.Struct):
+    """Needs `text`, `images` or `video`. Null is absent, and unknown fields are ignored."""
+
     id: str | None = None
     text: str | None = None
     images: list[Medium] | None = None
@@ -58,6 +72,14 @@ class LabelledPost(Post):
     back_translation: str | None = None
 
 
+class Deleted(msgspec.Struct, kw_only=True):
+    """A post that its feed has deleted."""
+
+    version: int = 1
+    id: str
+
+
+Fields = dict[str, Any]
 PostT = TypeVar("PostT", bound=Post)
 
 _STRING = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"?', re.DOTALL)
@@ -66,13 +88,9 @@ _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 _ENCODER = msgspec.json.Encoder(decimal_format="number")
 
 
-def parse_post(raw: bytes, limits: Limits) -> Post:
-    return to_post(parse_object(raw, limits), limits, Post)
-
-
-def parse_object(raw: bytes, limits: Limits) -> dict[str, Any]:
+def parse_object(raw: bytes, limits: Limits) -> Fields:
     """Read one JSON object. Numbers keep every digit."""
-    _check_depth(raw, limits.max_json_depth)
+    _check_shape(raw, limits)
     try:
         # Not msgspec's parser: it refuses lone surrogates, which cut-off posts really hold.
         fields = json.loads(
@@ -88,9 +106,9 @@ def parse_object(raw: bytes, limits: Limits) -> dict[str, Any]:
     return fields
 
 
-def to_post(fields: dict[str, Any], limits: Limits, kind: type[PostT]) -> PostT:
+def to_post(fields: Fields, limits: Limits, kind: type[PostT]) -> PostT:
     """Check types and limits. A rejection carries the post's id where it has a usable one."""
-    post_id = _read_id(fields.get("id"), limits)
+    post_id = read_id(fields.get("id"), limits)
     known = {name: fields[name] for name in kind.__struct_fields__ if name in fields}
     try:
         post = msgspec.convert(known | {"id": post_id}, kind)
@@ -124,15 +142,21 @@ def _escape_surrogates(value: Any) -> Any:
     return value
 
 
-def _check_depth(raw: bytes, limit: int) -> None:
-    if raw.count(b"[") + raw.count(b"{") <= limit:
+def _check_shape(raw: bytes, limits: Limits) -> None:
+    """Before parsing, which would overflow the stack or take thirty times the record's size."""
+    deepest, most = limits.max_json_depth, limits.max_json_values
+    if raw.count(b"[") + raw.count(b"{") <= deepest and raw.count(b",") < most:
         return
-    brackets = _STRING.sub(b"", raw).translate(None, _NOT_A_BRACKET)
-    if any(depth > limit for depth in accumulate(1 if b in b"[{" else -1 for b in brackets)):
-        raise Rejected("limit_exceeded", f"the JSON is nested over the limit of {limit} levels")
+    bare, strings = _STRING.subn(b"", raw, 2 * most + 1)
+    brackets = bare.translate(None, _NOT_A_BRACKET)
+    depths = accumulate(1 if bracket in b"[{" else -1 for bracket in brackets[: 2 * most])
+    if any(depth > deepest for depth in depths):
+        raise Rejected("limit_exceeded", f"the JSON is nested over the limit of {deepest} levels")
+    if max(bare.count(b",") + 1, len(brackets) / 2, strings / 2) > most:
+        raise Rejected("limit_exceeded", f"the JSON is over the limit of {most:,} values")
 
 
-def _read_id(value: Any, limits: Limits) -> str | None:
+def read_id(value: Any, limits: Limits) -> str | None:
     if value is None or value == "":
         return None
     if isinstance(value, bool) or not isinstance(value, str | int | Decimal):

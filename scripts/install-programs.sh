@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs those of the named programs (java, mvn, redis-server, kcat) that are not on PATH.
+# Installs those of the named programs (java, mvn, redis-server, kcat, promtool) that are not on PATH.
 set -eu
 
 has() { command -v "$1" >/dev/null 2>&1; }
@@ -16,6 +16,7 @@ package_of() {
         pacman:java) echo jre-openjdk-headless ;;
         brew:java) echo openjdk ;;
         *:mvn) echo maven ;;
+        *:promtool) echo prometheus ;;
         apt-get:*) echo "$2" ;;
         *:redis-server) echo redis ;;
         *) echo "$2" ;;
@@ -36,7 +37,7 @@ install_with() {
     [ "$(id -u)" = 0 ] || root=sudo
     echo "Installing with $manager:" $packages >&2
     case $manager in
-        apt-get) $root apt-get update -qq && $root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq $packages ;;
+        apt-get) $root apt-get update -qq && $root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $packages ;;
         dnf) $root dnf install -y -q $packages ;;
         pacman) $root pacman -S --needed --noconfirm $packages ;;
         brew) brew install $packages ;;

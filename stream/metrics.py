@@ -2,14 +2,19 @@
 
 from prometheus_client import Counter, Gauge, Histogram, disable_created_metrics
 
+from feeds.posts import ERROR_CODES
+
 disable_created_metrics()
 
 _SECONDS = (0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 3600)
 
 POSTS = Counter(
     "moodstream_posts_total",
-    "Input records that are done with, by label and outcome (scored, rejected, moved, skipped).",
+    "Posts and other events that are done with: scored, rejected, moved, deleted or skipped.",
     ["outcome", "label"],
+)
+CONSUMED = Counter(
+    "moodstream_consumed_records_total", "Input records that are done with.", ["topic"]
 )
 ERRORS = Counter("moodstream_errors_total", "Rejected records, by cause.", ["code"])
 WARNINGS = Counter("moodstream_warnings_total", "Warnings on results, by cause.", ["code"])
@@ -55,3 +60,23 @@ LAG = Gauge(
 MODEL_RESTARTS = Counter(
     "moodstream_model_restarts_total", "Restarts of a model process.", ["model"]
 )
+TERM_POSTS = Gauge(
+    "moodstream_term_window_posts",
+    "A watched term's posts in its latest closed window.",
+    ["term", "label"],
+)
+TERM_SCORE = Gauge("moodstream_term_window_score", "The mean score of those posts.", ["term"])
+TERM_ALERTS = Counter(
+    "moodstream_term_alerts_total", "Shifts in a watched term's sentiment.", ["term", "direction"]
+)
+
+# From zero, or Prometheus would not see a series' first increase.
+for _code in ERROR_CODES:
+    ERRORS.labels(_code)
+for _outcome in ("rejected", "moved", "deleted", "skipped"):
+    POSTS.labels(_outcome, "")
+for _result in ("hit", "miss", "unavailable"):
+    CACHE.labels(_result)
+for _model in ("post", "video"):
+    MODEL_RESTARTS.labels(_model)
+WARNINGS.labels("media_failed")

@@ -6,7 +6,8 @@ import uuid
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from feeds.limits import Limits
+from feeds.events import id_of, native_reader, to_events
+from feeds.limits import FeedOptions, Limits
 from feeds.media import MediaError, open_path, read_inline, read_path
 from feeds.posts import Post, Rejected, parse_object, to_json, to_post
 from models.images import ImageError, decode_image
@@ -22,10 +23,19 @@ class Packed(NamedTuple):
 
 
 def pack_post(
-    line: bytes, folder: Path, limits: Limits, media_folder: Path | None = None
-) -> Packed:
-    """Give the post an id and inline its local media. Unknown fields stay."""
+    line: bytes, folder: Path, limits: FeedOptions, media_folder: Path | None = None
+) -> Packed | None:
+    """Give the post an id and inline its local media. Unknown fields stay.
+
+    A feed's own record goes as it is, and one that holds no post or delete gives None.
+    """
     fields = parse_object(line, limits)
+    if native_reader(fields):
+        if not (events := to_events(fields, limits, Post)):
+            return None
+        if len(events) == 1 and isinstance(events[0], Rejected):
+            raise events[0]
+        return Packed(id_of(events[0]) or uuid.uuid4().hex, line, [])
     post = to_post(fields, limits, Post)
     post_id = post.id or uuid.uuid4().hex
     if post.id is None:

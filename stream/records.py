@@ -18,6 +18,8 @@ class Notice(msgspec.Struct):
 
 
 class Result(msgspec.Struct, kw_only=True):
+    """The sentiment of one post."""
+
     version: int = RECORD_VERSION
     id: str
     label: str
@@ -29,6 +31,7 @@ class Result(msgspec.Struct, kw_only=True):
     warnings: list[Notice]
     created_at: str | None
     meta: Any
+    terms: list[str] | msgspec.UnsetType = msgspec.UNSET
 
 
 class Moment(msgspec.Struct):
@@ -42,6 +45,8 @@ class Moment(msgspec.Struct):
 
 
 class VideoResult(Result, kw_only=True):
+    """The sentiment of a post with a video."""
+
     intensity: float
     transcript: str
     segments: list[Moment]
@@ -54,6 +59,8 @@ class Source(msgspec.Struct):
 
 
 class Failure(msgspec.Struct, kw_only=True):
+    """Why a record has no result."""
+
     version: int = RECORD_VERSION
     id: str
     error: Notice

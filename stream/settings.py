@@ -2,13 +2,16 @@
 
 import re
 from ipaddress import ip_network
-from typing import Annotated, Any, Self
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, DirectoryPath, Field, model_validator
+from pydantic import AfterValidator, DirectoryPath, Field, FilePath, SecretStr, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
-from redis.asyncio.connection import parse_url
+from redis import RedisError
+from redis.asyncio import ConnectionPool
 
-from feeds.limits import Limits
+from feeds.limits import FeedOptions
+from feeds.terms import Terms
 from models.spec import Precision
 
 
@@ -17,6 +20,14 @@ def split_address(address: str) -> tuple[str, int]:
     if not match or int(match[3]) > 65535:
         raise ValueError("expected HOST:PORT")
     return match[1] or match[2], int(match[3])
+
+
+def _check_redis_url(url: str) -> None:
+    try:
+        ConnectionPool.from_url(url).make_connection()
+    except (ValueError, TypeError, RedisError):
+        # Not the library's message, which may quote the password.
+        raise ValueError("expected redis[s]://[USER:PASSWORD@]HOST:PORT/DB, URL-encoded") from None
 
 
 def _checked_by(check: Any, *, listed: bool = False) -> AfterValidator:
@@ -29,21 +40,37 @@ def _checked_by(check: Any, *, listed: bool = False) -> AfterValidator:
     return AfterValidator(validate)
 
 
+TermList = Annotated[str, _checked_by(Terms)]
 KafkaName = Annotated[str, Field(pattern=r"^[a-zA-Z0-9._-]{1,249}$")]
 
 
-class Settings(BaseSettings, Limits):
-    model_config = SettingsConfigDict(env_prefix="MOODSTREAM_")
+class Settings(BaseSettings, FeedOptions):
+    model_config = SettingsConfigDict(env_prefix="MOODSTREAM_", hide_input_in_errors=True)
 
 
 class KafkaSettings(Settings):
     brokers: Annotated[str, _checked_by(split_address, listed=True)] = Field(
         "localhost:9092", min_length=1, description="Kafka brokers: HOST:PORT, comma-separated."
     )
+    security_protocol: Literal["auto", "PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"] = Field(
+        "auto", description="auto uses TLS if there is a username or a --tls-* file."
+    )
+    sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = Field(
+        "PLAIN", description="How to log in to Kafka."
+    )
+    sasl_username: str = Field("", description="Kafka's user.")
+    sasl_password: SecretStr = Field(SecretStr(""), description="Best given as the variable.")
+    tls_ca_file: FilePath | None = Field(None, description="PEM; by default the system's CAs.")
+    tls_cert_file: FilePath | None = Field(None, description="A client certificate, as PEM.")
+    tls_key_file: FilePath | None = Field(None, description="Its key, if not in the same file.")
     posts_topic: KafkaName = Field("posts", description="Input topic.")
     videos_topic: KafkaName = Field("videos", description="Input topic for video.")
     sentiment_topic: KafkaName = Field("sentiment", description="Topic for results.")
     errors_topic: KafkaName = Field("sentiment-errors", description="Topic for rejected records.")
+    deletes_topic: KafkaName = Field("sentiment-deletes", description="Topic for deleted posts.")
+    trends_topic: KafkaName = Field("sentiment-trends", description="Topic for windows and alerts.")
+    mentions_topic: KafkaName = Field("sentiment-mentions", description="The trends' own log.")
+    group: KafkaName = Field("moodstream", description="The consumer group that workers share.")
     media_folder: DirectoryPath | None = Field(
         None, description="The only folder in which a worker opens a record's `path`."
     )
@@ -52,6 +79,34 @@ class KafkaSettings(Settings):
     @property
     def topics(self) -> list[str]:
         return [value for name, value in self if name.endswith("_topic")]
+
+    @property
+    def protocol(self) -> str:
+        if self.security_protocol != "auto":
+            return self.security_protocol
+        if self.sasl_username:
+            return "SASL_SSL"  # a password travels in the clear only if that is asked for
+        return "SSL" if self.tls_ca_file or self.tls_cert_file else "PLAINTEXT"
+
+    @model_validator(mode="after")
+    def _security_is_complete(self) -> Self:
+        if (
+            len(
+                {
+                    self.protocol.startswith("SASL"),
+                    *map(bool, (self.sasl_username, self.sasl_password)),
+                }
+            )
+            > 1
+        ):
+            raise ValueError(
+                "SASL needs --sasl-username, MOODSTREAM_SASL_PASSWORD and a protocol with SASL"
+            )
+        if (self.tls_ca_file or self.tls_cert_file) and not self.protocol.endswith("SSL"):
+            raise ValueError(f"--security-protocol {self.protocol} would ignore the --tls-* files")
+        if self.tls_key_file and not self.tls_cert_file:
+            raise ValueError("--tls-key-file needs --tls-cert-file")
+        return self
 
     @model_validator(mode="after")
     def _topics_differ(self) -> Self:
@@ -74,13 +129,16 @@ class ScoringSettings(Settings):
     model_timeout_seconds: float = Field(
         120, gt=0, description="A model process that is silent this long is restarted."
     )
+    terms: TermList = Field("", description="Terms to watch, such as: acme|@acmehelp,#launch")
     allowed_networks: Annotated[str, _checked_by(ip_network, listed=True)] = Field(
         "", description="Non-public networks that media URLs may reach, such as 10.1.0.0/16."
     )
 
 
 class WorkerSettings(KafkaSettings, ScoringSettings):
-    group: KafkaName = Field("moodstream", description="The consumer group that workers share.")
+    processes: int = Field(1, gt=0, le=256, description="Workers to run, spread over the GPUs.")
+    trend_seconds: int = Field(60, gt=0, le=86_400, description="The length of a trend window.")
+    trend_grace_seconds: int = Field(5, gt=0, description="How long a window waits for late posts.")
     batch_wait_seconds: float = Field(0.02, gt=0, description="Longest wait for a batch to fill.")
     session_seconds: float = Field(
         10, ge=6, le=300, description="Kafka reassigns a silent worker's partitions after this."
@@ -88,10 +146,37 @@ class WorkerSettings(KafkaSettings, ScoringSettings):
     stall_seconds: float = Field(
         300, gt=0, description="A worker with lag and no progress for this long exits."
     )
-    redis_url: Annotated[str, _checked_by(parse_url)] = Field(
+    redis_url: Annotated[str, _checked_by(_check_redis_url)] = Field(
         "redis://localhost:6379/0", description="The cache; empty turns it off."
     )
     cache_seconds: int = Field(86_400, gt=0, description="How long a cached result lasts.")
     http: Annotated[str, _checked_by(split_address)] = Field(
         "127.0.0.1:9464", min_length=1, description="Serves /metrics, /healthz and /readyz."
+    )
+
+
+class IngestSettings(KafkaSettings):
+    terms: TermList = Field("", description="Publish only posts with one of these terms.")
+    languages: str = Field(
+        "",
+        pattern=r"^( *[a-zA-Z]{2,3}(-\w+)* *(,|$))*$",
+        description="Pass over posts marked as in none of these, such as en,de.",
+    )
+
+
+class BlueskySettings(IngestSettings):
+    jetstream_url: str = Field(
+        "wss://jetstream.us-east.bsky.network/xrpc/network.bsky.jetstream.subscribeEvents",
+        description="A Jetstream server; one of version 1 ends in /subscribe.",
+    )
+    cursor_file: Path | None = Field(None, description="By default in your user state folder.")
+
+
+class MastodonSettings(IngestSettings):
+    mastodon_server: str = Field("mastodon.social", description="The server of your account.")
+    mastodon_token: SecretStr = Field(SecretStr(""), description="A token with read:statuses.")
+    mastodon_stream: str = Field(
+        "public",
+        pattern=r"^(public(:local|:remote)?|#\w+)$",
+        description="public, public:local, public:remote or a #hashtag.",
     )

@@ -2,12 +2,14 @@
 
 import asyncio
 
+BYTES_IN_FLIGHT = 64 * 1024 * 1024
+
 
 class Window:
     """For one caller of `enter`. A record larger than the whole window still gets in."""
 
-    def __init__(self, records: int, size: int) -> None:
-        self._free_records, self._free_bytes = records, size
+    def __init__(self, records: int) -> None:
+        self._free_records, self._free_bytes = records, BYTES_IN_FLIGHT
         self._freed = asyncio.Event()
 
     async def enter(self, size: int) -> None:

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from aiokafka import AIOKafkaProducer, errors
 from aiokafka.partitioner import DefaultPartitioner
@@ -15,6 +16,15 @@ Headers = Sequence[tuple[str, bytes]]
 RETRY_SECONDS = 1
 WARNING_SECONDS = 10
 _TOO_LARGE = (errors.MessageSizeTooLargeError, errors.RecordListTooLargeError)
+
+
+class Record(NamedTuple):
+    topic: str
+    key: bytes | None
+    value: bytes
+    headers: Headers = ()
+    partition: int | None = None
+    timestamp_ms: int | None = None
 
 
 class RecordTooLarge(Exception):
@@ -37,38 +47,44 @@ class Writer:
         try:
             if earlier:
                 await earlier.wait()
-            await self._write(topic, key.encode(), value, list(headers))
+            await self.send(Record(topic, key.encode(), value, headers))
         finally:
             done.set()
             if self._last_with_key.get((topic, key)) is done:
                 del self._last_with_key[topic, key]
 
-    async def _write(self, topic: str, key: bytes, value: bytes, headers: Headers) -> None:
+    async def send(self, record: Record) -> None:
+        """As `write`, in no order."""
         alone = False
         while True:
             try:
-                if alone:
-                    sent = await self._send_alone(topic, key, value, headers)
-                else:
-                    sent = await self._producer.send(topic, value, key, headers=headers)
-                await sent  # sending only enqueues
+                sent = await (self._enqueue_alone if alone else self._enqueue)(record)
+                await sent
                 return
             except _TOO_LARGE:
                 if alone:
-                    raise RecordTooLarge(topic) from None
+                    raise RecordTooLarge(record.topic) from None
                 alone = True  # the broker refuses a whole batch, innocent records included
             except errors.KafkaError as error:
+                if isinstance(error, errors.InvalidTimestampError):
+                    record = record._replace(timestamp_ms=None)
                 if time.monotonic() - self._warned_at > WARNING_SECONDS:
                     self._warned_at = time.monotonic()
-                    log.warning("Retrying writes to %s after %s", topic, type(error).__name__)
+                    log.warning(
+                        "Retrying writes to %s after %s", record.topic, type(error).__name__
+                    )
                 await asyncio.sleep(RETRY_SECONDS)
 
-    async def _send_alone(
-        self, topic: str, key: bytes, value: bytes, headers: Headers
-    ) -> "asyncio.Future[object]":
-        partitions = sorted(await self._producer.partitions_for(topic))
+    async def _enqueue(self, record: Record) -> "asyncio.Future[object]":
+        topic, key, value, headers, partition, timestamp = record
+        return await self._producer.send(topic, value, key, partition, timestamp, list(headers))
+
+    async def _enqueue_alone(self, record: Record) -> "asyncio.Future[object]":
+        topic, key, value, headers, partition, timestamp = record
+        if partition is None:
+            partitions = sorted(await self._producer.partitions_for(topic))
+            partition = DefaultPartitioner()(key, partitions, partitions)
         batch = self._producer.create_batch()
-        batch.append(key=key, value=value, timestamp=None, headers=headers)
+        batch.append(key=key, value=value, timestamp=timestamp, headers=list(headers))
         batch.close()
-        partition = DefaultPartitioner()(key, partitions, partitions)
         return await self._producer.send_batch(batch, topic, partition=partition)

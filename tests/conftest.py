@@ -27,6 +27,29 @@ settings.load_profile("seeded")
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
 
+# Loaded into the model process, to stand for a decoder with a bug.
+FAULTS = """
+import os
+from models import images
+decode = images.decode_image
+def faulty(data, *arguments):
+    if data == b"crash":
+        os._exit(139)
+    if data == b"raise":
+        raise MemoryError
+    return decode(data, *arguments)
+images.decode_image = faulty
+"""
+
+
+@pytest.fixture(scope="module")
+def faulty_decoder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("faults")
+    (folder / "sitecustomize.py").write_text(FAULTS)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYTHONPATH", str(folder), prepend=os.pathsep)
+        yield
+
 
 @pytest.fixture(scope="session")
 def public_data():

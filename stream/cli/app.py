@@ -7,15 +7,23 @@ from typing import Annotated
 import typer
 
 from stream.cli.demo import demo
+from stream.cli.ingest import bluesky, mastodon
 from stream.cli.options import reporting_errors
 from stream.cli.publish import publish
+from stream.cli.replay import replay
+from stream.cli.schema import schema
 from stream.cli.score import score
 from stream.cli.services import local, worker
 from stream.cli.tail import tail
+from stream.cli.trends import trends
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (demo, local, worker, publish, tail, score):
+for command in (demo, local, worker, publish, tail, score, trends, replay, schema):
     app.command()(reporting_errors(command))
+ingest = typer.Typer(no_args_is_help=True, help="Follow a live feed into the input topic.")
+for command in (bluesky, mastodon):
+    ingest.command()(reporting_errors(command))
+app.add_typer(ingest, name="ingest")
 
 
 def _print_version(asked: bool) -> None:

@@ -36,7 +36,7 @@ def demo(settings: ScoringSettings) -> None:
         worker = LocalWorker(
             folder / "worker.log", settings.model_dump(exclude_unset=True) | addresses
         )
-        complain("Starting a worker (the first start downloads 1.6 GB of pretrained backbones)")
+        complain("Starting a worker (the first start downloads 1.6 GB and builds the engine)")
         stack.callback(worker.stop)
         worker.start()
         worker.wait_until_ready(MODEL_SECONDS)
@@ -46,7 +46,7 @@ def demo(settings: ScoringSettings) -> None:
 
 async def _round_trip(settings: KafkaSettings) -> None:
     posts = {post["id"]: post for post in map(json.loads, SAMPLES.read_bytes().splitlines())}
-    await publish_file(Source(str(SAMPLES)), settings)
+    await publish_file(Source(str(SAMPLES), settings), settings)
     complain(f"Published {len(posts)} posts to `posts`. Read back from `sentiment`:\n")
     results: dict[str, dict[str, object]] = {}
     outputs = (settings.sentiment_topic, settings.errors_topic)

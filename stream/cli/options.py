@@ -6,21 +6,25 @@ from functools import wraps
 from typing import Annotated, Any, get_args
 
 import typer
+from aiokafka.errors import KafkaError
 from pydantic import ValidationError
 
-from feeds.limits import Limits
+from feeds.files.entries import FileError
+from feeds.limits import FeedOptions, Limits
 from stream.cli.terminal import complain
 from stream.errors import StartupError
 from stream.settings import Settings
 
 Command = Callable[..., None]
+# Flags that mean nothing to a command that neither scores posts nor packs them.
+READING_ONLY = [*FeedOptions.model_fields, "media_folder"]
 _METAVARS: dict[object, str] = {int: "N", float: "N"}
 
 
 def with_settings(kind: type[Settings], omit: Collection[str] = ()) -> Callable[[Command], Command]:
     """Replace a command's `settings` parameter with a flag for each field of `kind`."""
     names = [name for name in kind.model_fields if name not in omit]
-    names.sort(key=lambda name: name in Limits.model_fields)
+    names.sort(key=lambda name: (name in Limits.model_fields, name in FeedOptions.model_fields))
 
     def decorate(command: Command) -> Command:
         @wraps(command)
@@ -46,7 +50,7 @@ def reporting_errors(command: Command) -> Command:
             command(**arguments)
         except BrokenPipeError:
             raise  # Typer ends quietly when the reader of a pipe has had enough
-        except (StartupError, OSError) as error:
+        except (StartupError, FileError, OSError, KafkaError) as error:
             complain(f"Error: {error}")
             raise typer.Exit(2) from None
 
@@ -59,7 +63,7 @@ def _flag(kind: type[Settings], name: str) -> inspect.Parameter:
     option = typer.Option(
         help=field.description,
         metavar="|".join(choices) or _METAVARS.get(field.annotation, "TEXT"),
-        show_default=False if field.default in (None, "") else str(field.default),
+        show_default=str(field.default) if field.default or field.default == 0 else False,
         rich_help_panel=f"{'Limits' if name in Limits.model_fields else 'Settings'}"
         " (--some-name is also MOODSTREAM_SOME_NAME)",
     )

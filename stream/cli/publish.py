@@ -6,9 +6,10 @@ from typing import Annotated
 
 import typer
 
+from feeds.files.entries import FileError
 from feeds.posts import Rejected
 from stream.cli.options import with_settings
-from stream.cli.sources import Source
+from stream.cli.sources import FILE_HELP, ColumnsOption, FormatOption, Source
 from stream.cli.terminal import complain, counter
 from stream.errors import StartupError
 from stream.kafka import create_topics, new_producer
@@ -19,28 +20,40 @@ from stream.writer import RecordTooLarge, Writer
 
 PATIENCE_SECONDS = 120
 RECORDS_IN_FLIGHT = 4096
-BYTES_IN_FLIGHT = 64 * 1024 * 1024
 
 
-@with_settings(KafkaSettings, omit=["max_redirects", "download_seconds", "video_download_seconds"])
+@with_settings(
+    KafkaSettings,
+    omit=[
+        "max_redirects",
+        "download_seconds",
+        "video_download_seconds",
+        "bluesky_image_url",
+        "bluesky_video_url",
+    ],
+)
 def publish(
-    file: Annotated[str, typer.Argument(help="JSON Lines, a post a line; - is standard input.")],
+    file: Annotated[str, typer.Argument(help=FILE_HELP)],
     settings: KafkaSettings,
+    form: FormatOption = None,
+    columns: ColumnsOption = None,
 ) -> None:
     """Send posts to Kafka. Local media are inlined, and a post without an id gets one.
 
     Exit status: 0 if Kafka has every post, 1 if some were refused, 2 on wrong usage.
     """
-    counts = asyncio.run(publish_file(Source(file), settings))
+    counts = asyncio.run(publish_file(Source(file, settings, form, columns), settings))
     refused = f"; {counts['refused']:,} were refused" if counts["refused"] else ""
+    if counts["skipped"]:
+        complain(f"Passed over {counts['skipped']:,} events that are not posts")
     complain(f"Published {counts['sent']:,} posts to {settings.posts_topic}{refused}")
     raise typer.Exit(1 if refused else 0)
 
 
 async def publish_file(source: Source, settings: KafkaSettings) -> Counter[str]:
-    """Count the posts `sent` and `refused`. Each refusal is named on standard error."""
+    """Count the posts `sent`, `skipped` and `refused`. Each refusal is named on standard error."""
     topic, counts = settings.posts_topic, Counter[str]()
-    window = Window(RECORDS_IN_FLIGHT, BYTES_IN_FLIGHT)
+    window = Window(RECORDS_IN_FLIGHT)
     unconfirmed: list[int] = []
     await create_topics(settings, [topic])
 
@@ -59,24 +72,35 @@ async def publish_file(source: Source, settings: KafkaSettings) -> Counter[str]:
             unconfirmed.append(number)
         window.leave(len(value))
 
-    async with new_producer(settings, linger_ms=5) as producer, asyncio.TaskGroup() as sends:
-        writer = Writer(producer)
-        with counter("Published") as progress:
-            async for number, line in source.lines():
-                try:
-                    post_id, value, warnings = pack_post(
-                        line, source.folder, settings, settings.media_folder
-                    )
-                except Rejected as rejected:
-                    refuse(number, rejected.message)
-                    continue
-                for warning in warnings:
-                    complain(f"line {number}: warning: {warning}")
-                await window.enter(len(value))
-                if unconfirmed:
-                    break
-                sends.create_task(send(writer, number, post_id, value))
-                progress.update()
+    async def send_all(writer: Writer, sends: asyncio.TaskGroup) -> None:
+        async for number, line, fault, _ in source.entries():
+            try:
+                if fault:
+                    raise fault
+                packed = pack_post(line, source.folder, settings, settings.media_folder)
+            except Rejected as rejected:
+                refuse(number, rejected.message)
+                continue
+            if packed is None:
+                counts["skipped"] += 1
+                continue
+            for warning in packed.warnings:
+                complain(f"line {number}: warning: {warning}")
+            await window.enter(len(packed.value))
+            if unconfirmed:
+                return
+            sends.create_task(send(writer, number, packed.id, packed.value))
+            progress.update()
+
+    damage = None
+    with counter("Published") as progress:
+        async with new_producer(settings, linger_ms=5) as producer, asyncio.TaskGroup() as sends:
+            try:
+                await send_all(Writer(producer), sends)
+            except (FileError, OSError) as error:
+                damage = error  # what was read before it still goes out
+    if damage and not unconfirmed:
+        raise StartupError(f"{damage}. {counts['sent']:,} posts were published before that")
     if unconfirmed:
         raise StartupError(
             f"Kafka did not confirm a post in {PATIENCE_SECONDS} s. "

@@ -1,75 +1,103 @@
 """`moodstream score`"""
 
 import asyncio
+from collections import Counter
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import aclosing, contextmanager
 from decimal import Decimal
+from pathlib import Path
 from typing import Annotated
 
 import msgspec
 import typer
 
-from feeds.posts import Rejected, parse_post
+from feeds.files.entries import Entry
+from feeds.posts import to_json
 from stream.cli.options import with_settings
-from stream.cli.sources import Source
+from stream.cli.sheet import Sheet
+from stream.cli.sources import FILE_HELP, ColumnsOption, FormatOption, Source
 from stream.cli.terminal import Printer, complain, counter
-from stream.records import Failure, Result, failure
+from stream.errors import StartupError
+from stream.records import Failure
+from stream.scoring.in_order import Scored, listed, score_in_order
 from stream.scoring.media import MediaReader
 from stream.scoring.scorer import Scorer
 from stream.settings import ScoringSettings
-from stream.window import Window
 
-BYTES_IN_FLIGHT = 64 * 1024 * 1024
-Scored = tuple[Result | Failure, str]  # and the post's text, for the table
+Keep = Callable[[Scored], object]
 
 
 @with_settings(ScoringSettings, omit=["max_record_bytes"])
 def score(
-    file: Annotated[str, typer.Argument(help="JSON Lines, a post a line; - is standard input.")],
     settings: ScoringSettings,
+    file: Annotated[str | None, typer.Argument(help=FILE_HELP)] = None,
+    text: Annotated[list[str] | None, typer.Option(help="A post, in place of a file.")] = None,
+    output: Annotated[
+        Path | None, typer.Option(help="A .csv or .tsv file with your columns, or a .jsonl file.")
+    ] = None,
+    form: FormatOption = None,
+    columns: ColumnsOption = None,
 ) -> None:
-    """Score a file of posts with no services: one result or error a post, in order.
+    """Score posts with no services: one result or error a post, in order.
 
     Exit status: 0 if all were scored, 1 if some were rejected, 2 on wrong usage.
     """
-    if rejected := asyncio.run(_score_file(Source(file), settings)):
-        complain(f"{rejected:,} of the posts were rejected")
+    if (file is None) == (not text):
+        raise StartupError('give either a file, or --text "..."')
+    source = None if file is None else Source(file, settings, form, columns)
+    if output and file and output.exists() and file != "-" and output.samefile(file):
+        raise StartupError("--output would overwrite the input")
+    typed = (Entry(at, to_json({"text": words})) for at, words in enumerate(text or (), start=1))
+    entries = source.entries() if source else listed(typed)
+    with _destination(output, source, settings) as keep:
+        folder = source.folder if source else Path()
+        counts = asyncio.run(_score_all(entries, folder, settings, keep, bool(output)))
+    if counts["skipped"]:
+        complain(f"Passed over {counts['skipped']:,} events that are not posts")
+    if counts["rejected"]:
+        complain(f"{counts['rejected']:,} of the posts were rejected")
         raise typer.Exit(1)
 
 
-async def _score_file(source: Source, settings: ScoringSettings) -> int:
-    printer, rejected = Printer(), 0
-    window = Window(2 * settings.batch_size, BYTES_IN_FLIGHT)
-    started: asyncio.Queue[tuple[asyncio.Task[Scored], int] | None] = asyncio.Queue()
-
-    async def start_all(scorer: Scorer) -> None:
-        try:
-            async for number, line in source.lines():
-                await window.enter(len(line))
-                task = asyncio.create_task(_score_line(scorer, settings, line, str(number)))
-                started.put_nowait((task, len(line)))
-        finally:
-            started.put_nowait(None)
-
-    async with Scorer(settings, MediaReader(settings, source.folder, confined=False)) as scorer:
-        reading = asyncio.create_task(start_all(scorer))
-        with counter("Scored", wanted=not printer.table) as progress:
-            while next_in_order := await started.get():
-                task, size = next_in_order
-                record, text = await task
-                window.leave(size)
-                rejected += isinstance(record, Failure)
-                printer.show(msgspec.to_builtins(record, builtin_types=[Decimal]), text)
-                progress.update()
-        await reading
-    return rejected
+async def _score_all(
+    entries: AsyncIterator[Entry],
+    folder: Path,
+    settings: ScoringSettings,
+    keep: Keep,
+    to_file: bool,
+) -> Counter[str]:
+    counts = Counter[str]()
+    async with (
+        Scorer(settings, MediaReader(settings, folder, confined=False)) as scorer,
+        aclosing(score_in_order(scorer, settings, entries)) as outcomes,
+    ):
+        with counter("Scored", wanted=to_file or not Printer().table) as progress:
+            async for scored in outcomes:
+                counts["skipped"] += scored.output is None
+                counts["rejected"] += isinstance(scored.output, Failure)
+                if scored.output:
+                    keep(scored)
+                    progress.update()
+    return counts
 
 
-async def _score_line(
-    scorer: Scorer, settings: ScoringSettings, line: bytes, number: str
-) -> Scored:
-    post_id = number
-    try:
-        post = parse_post(line, settings)
-        post_id = post.id or number
-        return await scorer.score(post, post_id), post.text or ""
-    except Rejected as rejected:
-        return failure(rejected, line, rejected.post_id or post_id), ""
+@contextmanager
+def _destination(
+    output: Path | None, source: Source | None, settings: ScoringSettings
+) -> Iterator[Keep]:
+    if output is None:
+        printer = Printer()
+        yield lambda scored: printer.show(
+            msgspec.to_builtins(scored.output, builtin_types=[Decimal]),
+            scored.post.text or "" if scored.post else "",
+        )
+    elif output.is_dir() or not output.parent.is_dir():
+        raise StartupError(f"--output {output} must be a file in a folder that exists")
+    elif output.suffix.lower() in (".csv", ".tsv"):
+        yield (sheet := Sheet(output, settings)).add
+        sheet.write(source.file.delimiter if source else ",")
+    elif output.suffix.lower() in (".jsonl", ".ndjson"):
+        with output.open("wb") as file:
+            yield lambda scored: file.write(to_json(scored.output) + b"\n")
+    else:
+        raise StartupError("--output must end in .csv, .tsv or .jsonl")

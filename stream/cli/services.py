@@ -1,6 +1,5 @@
 """`moodstream local` and `moodstream worker`"""
 
-import asyncio
 import logging
 import os
 import signal
@@ -10,12 +9,14 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+import uvloop
 from platformdirs import user_data_path
 
 from stream.cli.options import with_settings
 from stream.cli.terminal import complain
 from stream.local.launcher import local_services
 from stream.logs import log_as_json
+from stream.service.supervisor import supervise
 from stream.settings import WorkerSettings
 
 
@@ -48,9 +49,12 @@ def local(
             up.redis.check_alive()
 
 
-@with_settings(WorkerSettings)
+@with_settings(WorkerSettings, omit=["max_line_bytes"])
 def worker(settings: WorkerSettings) -> None:
     """Score posts from Kafka. Creates missing topics. Run more workers to scale."""
+    log_as_json()
+    if settings.processes > 1:
+        raise typer.Exit(supervise(settings))
     # Imported here, so that other commands start without Faust.
     from stream.service.worker import Worker
 
@@ -59,5 +63,4 @@ def worker(settings: WorkerSettings) -> None:
         logging.shutdown()
         os._exit(status)  # a Faust thread that hangs must not keep a dead worker alive
 
-    log_as_json()
-    asyncio.run(run())
+    uvloop.run(run())

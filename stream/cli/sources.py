@@ -3,51 +3,77 @@
 import asyncio
 import sys
 import threading
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Sequence
 from pathlib import Path
-from typing import BinaryIO, TypeVar
+from typing import Annotated
 
-from feeds.files import read_json_lines
+import typer
+
+from feeds.files.entries import Entry
+from feeds.files.reader import Format, PostFile
+from feeds.limits import Limits
 from stream.errors import StartupError
+from stream.window import BYTES_IN_FLIGHT
 
-T = TypeVar("T")
-
-LINES_READ_AHEAD = 64
+ENTRIES_READ_AHEAD = 64
+FILE_HELP = (
+    "JSON Lines, JSON, CSV, TSV or text, gzipped or not; an image or a video; or - for input."
+)
+FormatOption = Annotated[
+    Format | None, typer.Option("--format", help="If the file's name does not say; csv covers TSV.")
+]
+ColumnsOption = Annotated[
+    list[str] | None,
+    typer.Option("--column", metavar="FIELD=HEADER", help="Such as text=Tweet. Repeatable."),
+]
 
 
 class Source:
-    def __init__(self, name: str) -> None:
+    def __init__(
+        self,
+        name: str,
+        limits: Limits,
+        form: Format | None = None,
+        columns: Sequence[str] | None = None,
+    ) -> None:
         """`-` is standard input, whose media paths are relative to the working folder."""
         self.folder = Path() if name == "-" else Path(name).parent
+        if name == "-" and form in ("image", "video"):
+            raise StartupError("give an image or a video as a file, not on standard input")
+        if not all("=" in column for column in columns or ()):
+            raise StartupError("--column takes FIELD=HEADER, such as text=Tweet")
+        chosen = dict(column.split("=", 1) for column in columns or ())
         try:
             # Not sys.stdin: the interpreter cannot exit while a thread holds its lock.
-            self._file: BinaryIO = open(sys.stdin.fileno() if name == "-" else name, "rb")  # noqa: PTH123, SIM115
+            file = open(sys.stdin.fileno() if name == "-" else name, "rb")  # noqa: PTH123, SIM115
         except OSError as error:
             raise StartupError(f"{name} cannot be read: {error.strerror}") from None
+        self.file = PostFile(file, name, limits, form, chosen)
 
-    def lines(self) -> AsyncIterator[tuple[int, bytes]]:
-        return in_background(read_json_lines(self._file))
+    async def entries(self) -> AsyncIterator[Entry]:
+        """Read in a thread, so that a pipe that pauses never holds up posts already read."""
+        loop, room = asyncio.get_running_loop(), threading.Semaphore(ENTRIES_READ_AHEAD)
+        queue: asyncio.Queue[Entry | Exception | None] = asyncio.Queue()
+
+        def read() -> None:
+            ending = None
+            try:
+                for entry in self.file:
+                    for _ in range(_places(entry)):
+                        room.acquire()
+                    loop.call_soon_threadsafe(queue.put_nowait, entry)
+            except Exception as error:
+                ending = error
+            if not loop.is_closed():
+                loop.call_soon_threadsafe(queue.put_nowait, ending)
+
+        threading.Thread(target=read, daemon=True).start()
+        while isinstance(found := await queue.get(), Entry):
+            room.release(_places(found))
+            yield found
+        if found is not None:
+            raise found
 
 
-async def in_background(items: Iterator[T]) -> AsyncIterator[T]:
-    """Iterate in a thread, so that a pipe that pauses never holds up posts already read."""
-    loop, room = asyncio.get_running_loop(), threading.Semaphore(LINES_READ_AHEAD)
-    queue: asyncio.Queue[tuple[T] | Exception | None] = asyncio.Queue()
-
-    def read() -> None:
-        ending = None
-        try:
-            for item in items:
-                room.acquire()
-                loop.call_soon_threadsafe(queue.put_nowait, (item,))
-        except Exception as error:
-            ending = error
-        if not loop.is_closed():
-            loop.call_soon_threadsafe(queue.put_nowait, ending)
-
-    threading.Thread(target=read, daemon=True).start()
-    while isinstance(found := await queue.get(), tuple):
-        room.release()
-        yield found[0]
-    if found is not None:
-        raise found
+def _places(entry: Entry) -> int:
+    return min(1 + len(entry.record) * ENTRIES_READ_AHEAD // BYTES_IN_FLIGHT, ENTRIES_READ_AHEAD)

@@ -7,14 +7,13 @@ from typing import Annotated
 
 import typer
 
-from feeds.limits import Limits
-from stream.cli.options import with_settings
+from stream.cli.options import READING_ONLY, with_settings
 from stream.cli.terminal import Printer, complain
 from stream.kafka import create_topics, topic_reader
 from stream.settings import KafkaSettings
 
 
-@with_settings(KafkaSettings, omit=[*Limits.model_fields, "media_folder"])
+@with_settings(KafkaSettings, omit=READING_ONLY)
 def tail(
     settings: KafkaSettings,
     from_beginning: Annotated[

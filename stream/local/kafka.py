@@ -7,7 +7,7 @@ import shutil
 import subprocess
 import tempfile
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -26,10 +26,17 @@ _JAVA_OPTIONS = (
 )
 
 
-def kafka_service(folder: Path, port: int, announce: Callable[[str], object]) -> Service:
+def kafka_service(
+    folder: Path,
+    ports: Mapping[str, int],
+    announce: Callable[[str], object],
+    properties: Mapping[str, object] | None = None,
+    format_options: Sequence[str] = (),
+) -> Service:
+    """`ports` has a listener for each security protocol, PLAINTEXT among them."""
     java = [find_program("java"), *_JAVA_OPTIONS, "-cp", f"{_fetch_jars(announce)}/*"]
     storage, config = folder / "kafka", folder / "kafka.properties"
-    config.write_text(_properties(storage, port), encoding="ascii")
+    config.write_text(_properties(storage, ports, properties or {}), encoding="ascii")
     if not (storage / "meta.properties").exists():
         cluster = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
         _run(
@@ -41,13 +48,20 @@ def kafka_service(folder: Path, port: int, announce: Callable[[str], object]) ->
                 f"--cluster-id={cluster}",
                 "-c",
                 str(config),
+                *format_options,
             ],
         )
     command = [*java, "kafka.Kafka", str(config)]
-    return Service("Kafka", command, folder / "kafka.log", lambda: accepts_connections(port))
+    return Service(
+        "Kafka",
+        command,
+        folder / "kafka.log",
+        lambda: all(map(accepts_connections, ports.values())),
+    )
 
 
-def _properties(storage: Path, port: int) -> str:
+def _properties(storage: Path, ports: Mapping[str, int], extra: Mapping[str, object]) -> str:
+    listeners = ",".join(f"{name}://{LOOPBACK}:{port}" for name, port in ports.items())
     controller = f"{LOOPBACK}:{free_port()}"
     # Java reads this file as Latin-1 with \u escapes, and splits log.dirs at commas.
     if "," in str(storage):
@@ -56,8 +70,11 @@ def _properties(storage: Path, port: int) -> str:
         "process.roles": "broker,controller",
         "node.id": 1,
         "log.dirs": json.dumps(str(storage))[1:-1],
-        "listeners": f"PLAINTEXT://{LOOPBACK}:{port},CONTROLLER://{controller}",
-        "advertised.listeners": f"PLAINTEXT://{LOOPBACK}:{port}",
+        "listeners": f"{listeners},CONTROLLER://{controller}",
+        "advertised.listeners": listeners,
+        "listener.security.protocol.map": ",".join(
+            ["CONTROLLER:PLAINTEXT", *(f"{name}:{name}" for name in ports)]
+        ),
         "controller.listener.names": "CONTROLLER",
         "controller.quorum.voters": f"1@{controller}",
         "num.partitions": 6,
@@ -69,6 +86,7 @@ def _properties(storage: Path, port: int) -> str:
         "transaction.state.log.min.isr": 1,
         "group.initial.rebalance.delay.ms": 0,
         "log.cleaner.dedupe.buffer.size": 8 * 1024 * 1024,
+        **extra,
     }
     return "".join(f"{key}={value}\n" for key, value in properties.items())
 

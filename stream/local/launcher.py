@@ -43,7 +43,7 @@ def local_services(
         if kafka_port == redis_port:
             raise StartupError(f"Kafka and Redis cannot share port {kafka_port}")
         redis = _redis_service(folder, redis_port)
-        kafka = kafka_service(folder, kafka_port, announce)
+        kafka = kafka_service(folder, {"PLAINTEXT": kafka_port}, announce)
         announce("Starting Kafka and Redis")
         for service in (redis, kafka):
             stack.callback(service.stop)
@@ -72,8 +72,8 @@ def _redis_service(folder: Path, port: int) -> Service:
 class LocalWorker(Service):
     """`moodstream worker` in a process of its own, with these settings and no others."""
 
-    def __init__(self, log: Path, settings: Mapping[str, object]) -> None:
-        self.port = free_port()
+    def __init__(self, log: Path, settings: Mapping[str, object], port: int = 0) -> None:
+        self.port = free_port(port)
         env = {key: value for key, value in os.environ.items() if not key.startswith("MOODSTREAM_")}
         for name, value in {"http": f"{LOOPBACK}:{self.port}", **settings}.items():
             env[f"MOODSTREAM_{name.upper()}"] = str(value)

@@ -64,7 +64,7 @@ class Service:
                 stderr=log,
                 env=self._env,
                 start_new_session=True,  # Ctrl-C reaches only the parent, which stops them in order
-                preexec_fn=_end_with_parent,
+                preexec_fn=end_with_parent,
             )
 
     def wait_until_ready(self, seconds: float = 120) -> None:
@@ -100,6 +100,6 @@ def accepts_connections(port: int) -> bool:
         return probe.connect_ex((LOOPBACK, port)) == 0
 
 
-def _end_with_parent() -> None:
+def end_with_parent() -> None:
     if _LIBC is not None:
         _LIBC.prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)

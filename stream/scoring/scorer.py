@@ -9,6 +9,7 @@ import msgspec
 
 from feeds.media import MediaError
 from feeds.posts import Post, Rejected, Video
+from feeds.terms import Terms
 from stream import metrics
 from stream.records import Notice, Result, VideoResult, label_of, score_of
 from stream.scoring.cache import VerdictCache
@@ -36,7 +37,7 @@ class Scorer:
     ) -> None:
         self.post_model = ModelWorker(settings, "post", settings.batch_size, _cost)
         self._video = VideoJudge(settings)
-        self._media, self._cache = media, cache
+        self._media, self._cache, self._terms = media, cache, Terms(settings.terms)
         self._in_progress: dict[str, asyncio.Future[Judged]] = {}
 
     async def __aenter__(self) -> Self:
@@ -63,7 +64,11 @@ class Scorer:
 
         warnings = [Notice("media_failed", f"`{at}`: {cause}") for at, cause in problems.items()]
         if verdict.probabilities:
-            return _result(post, post_id, verdict, cached, warnings)
+            result = _result(post, post_id, verdict, cached, warnings)
+            if self._terms.names:
+                heard = verdict.timeline.transcript if verdict.timeline else None
+                result.terms = self._terms.found_in(post.text, heard)
+            return result
         if warnings:
             raise Rejected("media_failed", "; ".join(warning.message for warning in warnings))
         only = "`text`" if post.text else "`images`"

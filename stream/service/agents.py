@@ -6,14 +6,17 @@ from typing import Any, cast
 
 import faust
 from faust.types import EventT
+from faust.types.auth import CredentialsT
 from yarl import URL
 
+from stream.kafka import tls_context
 from stream.service.delivery import Delivery
 from stream.service.faust_overrides import Consumer, Transport
 from stream.service.lanes import Lane
 from stream.settings import WorkerSettings
 
 COMMIT_SECONDS = 1
+LONGEST_POLL_INTERVAL_SECONDS = 24 * 86_400
 
 
 class App(faust.App):
@@ -23,8 +26,23 @@ class App(faust.App):
     def ledger_consumer(self) -> Consumer:
         return cast(Consumer, self.consumer)
 
+    def _create_directories(self) -> None:
+        """There are no tables, and the working folder may not be writable."""
+
     def _new_transport(self) -> Transport:
         return Transport(self.conf.broker_consumer, self, loop=self.loop)
+
+
+def _credentials(settings: WorkerSettings) -> CredentialsT | None:
+    context = tls_context(settings)
+    if settings.sasl_username:
+        return faust.SASLCredentials(
+            username=settings.sasl_username,
+            password=settings.sasl_password.get_secret_value(),
+            mechanism=settings.sasl_mechanism,
+            ssl_context=context,
+        )
+    return faust.SSLCredentials(context) if context else None
 
 
 def build_app(
@@ -44,7 +62,9 @@ def build_app(
         broker_session_timeout=settings.session_seconds,
         broker_heartbeat_interval=1,
         broker_request_timeout=max(settings.session_seconds, 90),
-        broker_max_poll_interval=2 * lane.stall_seconds,  # the watchdog acts first
+        # Never leave the group for being slow. The watchdog ends a worker that is stuck.
+        broker_max_poll_interval=LONGEST_POLL_INTERVAL_SECONDS,
+        broker_credentials=_credentials(settings),
         consumer_auto_offset_reset="earliest",
         stream_buffer_maxsize=lane.buffered,
         stream_wait_empty=True,

@@ -1,27 +1,22 @@
 """The delivery guarantee: every record gets its output before its offset can be committed."""
 
 import asyncio
-import time
 from collections.abc import Callable
+from functools import partial
 
 from faust.types import EventT, Message
 
-from feeds.posts import Post, Rejected, parse_post, to_json
+from feeds.events import Event, id_of, parse_events
+from feeds.posts import Post, Rejected
 from stream import metrics
-from stream.records import Result, Source, failure
+from stream.headers import origin_of
+from stream.records import Result
 from stream.scoring.scorer import Scorer
 from stream.service.lanes import Lane
 from stream.service.ledger import OffsetLedger
+from stream.service.outputs import Outputs
 from stream.settings import WorkerSettings
 from stream.window import Window
-from stream.writer import RecordTooLarge, Writer
-
-# Holds the id of a moved post that has none of its own: the place where it was first read.
-ORIGIN_HEADER = "moodstream-origin"
-ORIGIN_BYTES = 300
-BYTES_IN_FLIGHT = 64 * 1024 * 1024
-
-_PRODUCE_SECONDS = metrics.STAGE.labels("produce")
 
 
 class Delivery:
@@ -30,121 +25,93 @@ class Delivery:
         settings: WorkerSettings,
         lane: Lane,
         scorer: Scorer,
-        writer: Writer,
+        outputs: Outputs,
         on_fatal: Callable[[BaseException], None],
     ) -> None:
-        self._settings, self._scorer, self._writer = settings, scorer, writer
+        self._settings, self._scorer, self._outputs = settings, scorer, outputs
         self._lane, self._on_fatal = lane, on_fatal
-        self._local = Window(lane.in_flight, BYTES_IN_FLIGHT)
-        self._remote = Window(lane.downloads_in_flight, BYTES_IN_FLIGHT)
+        self._local, self._remote = Window(lane.in_flight), Window(lane.downloads_in_flight)
+        self._consumed = metrics.CONSUMED.labels(lane.topic)
         self._latest_with_id: dict[str, asyncio.Task[None]] = {}
         self.in_flight: set[asyncio.Task[None]] = set()
         self.finished = 0
 
-    async def accept(self, event: EventT, ledger: OffsetLedger) -> None:
+    async def accept(self, record: EventT, ledger: OffsetLedger) -> None:
         """Start on a record, as soon as there is room. Call in the order of reading."""
-        message = event.message
+        message = record.message
+        events = self._parse(message)
+        # The record stays in the ledger until its last part is done. Most have one part.
+        unfinished = len(events) + 1
         ledger.begin(message.tp, message.offset)
-        parsed = self._parse(message)
-        remote = isinstance(parsed, Post) and self._downloads(parsed)
-        window, size = self._remote if remote else self._local, len(message.value or b"")
-        await window.enter(size)
-        post_id = _id_of(parsed, message)
-        earlier = self._latest_with_id.get(post_id)
 
-        async def process() -> None:
-            await self._deliver(message, parsed, post_id, earlier)
-            ledger.finish(message.tp, message.offset)
-            event.ack()
+        def finish_part() -> None:
+            nonlocal unfinished
             self.finished += 1
+            if not (unfinished := unfinished - 1):
+                ledger.finish(message.tp, message.offset)
+                record.ack()
+                self._consumed.inc()
 
-        def on_done(task: asyncio.Task[None]) -> None:
-            window.leave(size)
-            self.in_flight.remove(task)
-            if self._latest_with_id.get(post_id) is task:
-                del self._latest_with_id[post_id]
-            if not task.cancelled() and (error := task.exception()):
-                self._on_fatal(error)
+        for event in events:
+            window = self._remote if self._downloads(event) else self._local
+            await window.enter(size := len(message.value or b"") // len(events))
+            post_id = id_of(event) or origin_of(message)
+            earlier = self._latest_with_id.get(post_id)
+            task = asyncio.create_task(self._deliver(message, event, post_id, earlier, len(events)))
+            self._latest_with_id[post_id] = task
+            self.in_flight.add(task)
+            task.add_done_callback(partial(self._on_done, post_id, window, size, finish_part))
+        if not events:  # a tombstone, or an event that is no post
+            metrics.POSTS.labels("skipped", "").inc()
+        finish_part()
 
-        task = self._latest_with_id[post_id] = asyncio.create_task(process())
-        self.in_flight.add(task)
-        task.add_done_callback(on_done)
+    def _on_done(
+        self,
+        post_id: str,
+        window: Window,
+        size: int,
+        finish_part: Callable[[], None],
+        task: "asyncio.Task[None]",
+    ) -> None:
+        window.leave(size)
+        self.in_flight.remove(task)
+        if self._latest_with_id.get(post_id) is task:
+            del self._latest_with_id[post_id]
+        if task.cancelled():
+            return
+        if error := task.exception():
+            self._on_fatal(error)
+        else:
+            finish_part()
 
-    def _downloads(self, post: Post) -> bool:
-        if post.video:
-            return bool(post.video.url) and not self._lane.moves_video_to
-        return any(image.url for image in post.images or ())
+    def _downloads(self, event: Event) -> bool:
+        if not isinstance(event, Post):
+            return False
+        if event.video:
+            return bool(event.video.url) and not self._lane.moves_video
+        return any(image.url for image in event.images or ())
 
-    def _parse(self, message: Message) -> Post | Rejected | None:
+    def _parse(self, message: Message) -> list[Event]:
         if message.value is None:
-            return None
+            return []
         if len(message.value) > (limit := self._settings.max_record_bytes):
-            return Rejected("limit_exceeded", f"the record is over the limit of {limit:,} bytes")
-        try:
-            return parse_post(message.value, self._settings)
-        except Rejected as rejected:
-            return rejected
+            return [Rejected("limit_exceeded", f"the record is over the limit of {limit:,} bytes")]
+        return parse_events(message.value, self._settings)
 
     async def _deliver(
         self,
         message: Message,
-        parsed: Post | Rejected | None,
+        event: Event,
         post_id: str,
         earlier: "asyncio.Task[None] | None",
+        parts: int,
     ) -> None:
-        if parsed is None:  # a tombstone
-            metrics.POSTS.labels("skipped", "").inc()
-            return
-        outcome: Result | Post | Rejected = parsed
-        if isinstance(parsed, Post) and not (parsed.video and self._lane.moves_video_to):
+        outcome: Result | Event = event
+        if isinstance(event, Post) and not (event.video and self._lane.moves_video):
             try:
-                outcome = await self._scorer.score(parsed, post_id)
+                outcome = await self._scorer.score(event, post_id)
             except Rejected as rejected:
                 outcome = rejected
         if earlier is not None:
             await earlier  # an edit's result must follow the one that it replaces
-        try:
-            if isinstance(outcome, Post):
-                await self._move(outcome, message, post_id)
-                return
-            if isinstance(outcome, Result):
-                await self._write_result(outcome)
-        except RecordTooLarge as error:
-            outcome = Rejected("output_rejected", f"the output is too large for the topic {error}")
-        if isinstance(outcome, Rejected):
-            await self._write_error(outcome, message, post_id)
-        metrics.LATENCY.observe(max(time.time() - message.timestamp, 0))
-
-    async def _move(self, post: Post, message: Message, post_id: str) -> None:
-        assert self._lane.moves_video_to is not None and message.value is not None
-        headers = [] if post.id else [(ORIGIN_HEADER, post_id.encode())]
-        await self._writer.write(self._lane.moves_video_to, post_id, message.value, headers)
-        metrics.POSTS.labels("moved", "").inc()
-
-    async def _write(self, topic: str, key: str, value: bytes) -> None:
-        started = time.perf_counter()
-        await self._writer.write(topic, key, value)
-        _PRODUCE_SECONDS.observe(time.perf_counter() - started)
-
-    async def _write_result(self, result: Result) -> None:
-        await self._write(self._settings.sentiment_topic, result.id, to_json(result))
-        metrics.POSTS.labels("scored", result.label).inc()
-        for warning in result.warnings:
-            metrics.WARNINGS.labels(warning.code).inc()
-
-    async def _write_error(self, rejected: Rejected, message: Message, post_id: str) -> None:
-        record = failure(rejected, message.value or b"", post_id)
-        record.source = Source(message.topic, message.partition, message.offset)
-        await self._write(self._settings.errors_topic, post_id, to_json(record))
-        metrics.POSTS.labels("rejected", "").inc()
-        metrics.ERRORS.labels(rejected.code).inc()
-
-
-def _id_of(parsed: Post | Rejected | None, message: Message) -> str:
-    given = parsed.post_id if isinstance(parsed, Rejected) else parsed.id if parsed else None
-    origin = dict(message.headers or ()).get(ORIGIN_HEADER) or b""
-    return (
-        given
-        or origin[:ORIGIN_BYTES].decode(errors="replace")
-        or f"{message.topic}:{message.partition}:{message.offset}"
-    )
+        await self._outputs.write(outcome, post_id, message, whole_record=parts == 1)

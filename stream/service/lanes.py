@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from stream.settings import WorkerSettings
 
-BATCHES_IN_FLIGHT = 2
+BATCHES_IN_FLIGHT = 3  # two in the model process, and one that fills
 CLIPS_IN_FLIGHT = 4
 
 
@@ -21,7 +21,7 @@ class Lane:
     in_flight: int
     downloads_in_flight: int  # apart, since a post that waits for a download costs no CPU
     stall_seconds: float
-    moves_video_to: str | None = None
+    moves_video: bool = False
 
 
 def lanes_of(settings: WorkerSettings) -> tuple[Lane, Lane]:
@@ -33,7 +33,7 @@ def lanes_of(settings: WorkerSettings) -> tuple[Lane, Lane]:
         in_flight=BATCHES_IN_FLIGHT * settings.batch_size,
         downloads_in_flight=4096,
         stall_seconds=settings.stall_seconds,
-        moves_video_to=settings.videos_topic,
+        moves_video=True,
     )
     videos = Lane(
         settings.videos_topic,

@@ -8,12 +8,10 @@ from contextlib import AsyncExitStack, suppress
 from itertools import starmap
 from typing import Any
 
-from aiokafka import AIOKafkaConsumer
-
 from models.folder import ModelError, find_model, read_spec
 from models.video_spec import VideoSpec
 from stream.errors import StartupError
-from stream.kafka import BrokerUnreachable, client_options, create_topics, new_producer
+from stream.kafka import BrokerUnreachable, create_topics, new_consumer, new_producer
 from stream.scoring.cache import VerdictCache
 from stream.scoring.media import MediaReader
 from stream.scoring.scorer import Scorer
@@ -21,8 +19,10 @@ from stream.service.agents import App, build_app
 from stream.service.delivery import Delivery
 from stream.service.http import serve_http
 from stream.service.lanes import lanes_of
+from stream.service.outputs import Outputs
 from stream.service.watchdog import Stalled, Watchdog
 from stream.settings import WorkerSettings
+from stream.trends.leader import TrendLeader
 from stream.writer import Writer
 
 log = logging.getLogger(__name__)
@@ -58,7 +58,7 @@ class Worker:
         closing = asyncio.create_task(stack.aclose())
         await asyncio.wait([closing], timeout=STOP_SECONDS + (0 if fault else DRAIN_SECONDS))
         log.info("Stopped")
-        return 1 if fault else 0
+        return 2 if isinstance(fault, StartupError) else 1 if fault else 0
 
     async def _start(self, stack: AsyncExitStack) -> None:
         settings = self._settings
@@ -73,26 +73,31 @@ class Worker:
         scorer = await stack.enter_async_context(Scorer(settings, media, cache))
         await scorer.post_model.start()
         writer = Writer(await stack.enter_async_context(new_producer(settings)))
-        offsets = await stack.enter_async_context(
-            AIOKafkaConsumer(**client_options(settings), isolation_level="read_committed")
-        )
+        offsets = await stack.enter_async_context(new_consumer(settings))
         reading: dict[App, Delivery] = {}
         stack.push_async_callback(lambda: asyncio.gather(*starmap(self._drain, reading.items())))
         for lane in lanes_of(settings):
-            delivery = Delivery(settings, lane, scorer, writer, self._end)
+            delivery = Delivery(settings, lane, scorer, Outputs(settings, writer), self._end)
             app = build_app(settings, lane, delivery, self._end)
             reading[app] = delivery
             await app.start()
             self._watchdogs.append(Watchdog(app, delivery, offsets, lane.stall_seconds))
             self._spawn(self._watchdogs[-1].watch())
             log.info("Reading %s as a member of the group %s", lane.topic, lane.group)
+        if settings.terms:
+            groups = {lane.topic: lane.group for lane in lanes_of(settings)}
+            self._spawn(TrendLeader(settings, groups, writer).run())
         self._scorer = scorer
         self._spawn(self._keep_model_alive(scorer))
 
     async def _create_topics(self) -> None:
+        settings = self._settings
+        unused = () if settings.terms else (settings.mentions_topic, settings.trends_topic)
         while True:
             try:
-                return await create_topics(self._settings, self._settings.topics)
+                return await create_topics(
+                    settings, [t for t in settings.topics if t not in unused]
+                )
             except BrokerUnreachable as error:
                 log.warning("Waiting: %s", error)
                 await asyncio.sleep(BROKER_RETRY_SECONDS)

@@ -1,8 +1,172 @@
+import csv
+import gzip
 import io
+import json
+from itertools import islice
 
-from feeds.files import read_json_lines
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from feeds.events import parse_events
+from feeds.files import json_values
+from feeds.files.entries import FileError
+from feeds.files.reader import PostFile
+from feeds.limits import FeedOptions
+from feeds.posts import Post
+
+TEXTS = ['Café; "good", no?', "=1+1 ☕"]
+ROWS = '1,"Café; ""good"", no?"\n2,=1+1 ☕\n'
+OBJECTS = [{"text": text} for text in TEXTS]
 
 
-def test_lines_keep_their_numbers_through_a_bom_crlf_and_blanks():
-    file = io.BytesIO(b'\xef\xbb\xbf{"a": 1}\r\n\r\n  \n{"b": "\xe2\x80\xa8"}')
-    assert list(read_json_lines(file)) == [(1, b'{"a": 1}'), (4, b'{"b": "\xe2\x80\xa8"}')]
+def read(data, name, limits=None, **options):
+    """Each entry's number, with its post or the message that rejects it."""
+    limits, data = FeedOptions(**limits or {}), data.encode() if isinstance(data, str) else data
+    found = []
+    for entry in PostFile(io.BufferedReader(io.BytesIO(data)), name, limits, **options):
+        (event,) = [entry.fault] if entry.fault else parse_events(entry.record, limits)
+        found.append((entry.number, event if isinstance(event, Post) else event.message))
+    return found
+
+
+def texts(*arguments, **options):
+    return [getattr(post, "text", post) for _, post in read(*arguments, **options)]
+
+
+@pytest.mark.parametrize("packing", [bytes, gzip.compress], ids=["plain", "gzip"])
+@pytest.mark.parametrize("saving", ["{}", "\ufeff{}", "\r\n", "\r"], ids=ascii)
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.jsonl", "\n\n".join(map(json.dumps, OBJECTS)).replace("\n\n", "\n")),
+        ("a.json", "\n".join(map(json.dumps, OBJECTS))),
+        ("a.txt", "\n".join(map(json.dumps, OBJECTS))),
+        ("a.json", json.dumps(OBJECTS)),
+        ("-", json.dumps(OBJECTS, indent=2, ensure_ascii=False)),
+        ("a.json", "\n".join(json.dumps(post, indent=2) for post in OBJECTS)),
+        ("a.json", json.dumps(TEXTS)),
+        ("a.txt", "\n\n".join(TEXTS) + "\n"),
+        ("a.csv", "id,text\n" + ROWS),
+        ("A.CSV", 'Review,\n,\n"Exported, today",\n ID , Text \n,\n' + ROWS + "\n,\n"),
+        ("a.csv", "sep=;\nID;Tweet;;\n" + ROWS.replace("1,", "1;").replace("2,", "2;")),
+        ("a.tsv", f"Full Text\tx\n{TEXTS[0]}\t1\nFull Text\tx\n{TEXTS[1]}"),
+        ("a.csv", "text\n" + "\n".join(TEXTS)),
+    ],
+    ids=range(13),
+)
+def test_every_form_gives_the_same_posts(name, content, saving, packing):
+    content = saving.format(content) if "{" in saving else content.replace("\n", saving)
+    name += ".gz" * (packing is not bytes)
+    assert texts(packing(content.encode()), name) == TEXTS
+
+
+def test_lines_keep_their_numbers():
+    found = read('{"text": "a"}\r\n\r\n  \n{"text": "b\u2028c"}', "a.jsonl")
+    assert found == [(1, Post(text="a")), (4, Post(text="b\u2028c"))]
+
+
+def test_a_row_gives_its_fields_and_the_other_columns_become_meta():
+    table = "Post ID,Text,Image,Video,Created At,Stars\n7,a,x.png|http://h/y,v.mp4,today,5\n"
+    ((number, post),) = read(table, "a.csv")
+    assert (number, post.id, post.created_at, post.meta) == (2, "7", "today", {"Stars": "5"})
+    assert [post.images[0].path, post.images[1].url, post.video.path] == [
+        "x.png",
+        "http://h/y",
+        "v.mp4",
+    ]
+
+
+def test_an_id_that_a_spreadsheet_rounded_is_not_an_id():
+    ((_, post),) = read("id,text\n1.23457E+18,a\n", "a.csv")
+    assert (post.id, post.meta) == (None, {"id": "1.23457E+18"})
+
+
+def test_columns_can_be_chosen():
+    columns = {"text": "Says", "id": "text"}
+    assert read("text,SAYS\n1,a\n", "a.csv", columns=columns) == [(2, Post("1", "a"))]
+    assert read('{"text": 1, "Says": "a"}', "a.jsonl", columns=columns) == [(1, Post("1", "a"))]
+
+
+def test_a_bad_row_costs_only_itself():
+    table = (
+        b'id,text\n1,"open\n2,b\n3,too,many\n4,caf\xe9\n5,"two\nlines"\n6,"c" she said\n7,"x, y\n'
+    )
+    first, b, many, latin, two, said, last = texts(table, "a.csv")
+    assert (first, b, two, said) == ('"open', "b", "two\nlines", '"c" she said')
+    assert ("more cells" in many, "UTF-8" in latin, "not closed" in last) == (True, True, True)
+
+
+@pytest.mark.parametrize("name", ["a.jsonl", "a.json"])
+def test_a_record_past_the_limit_costs_only_itself(name):
+    posts = [json.dumps({"text": text}) for text in ("a", "b" * 200_000, "c")]
+    content = "\n".join(posts) if name == "a.jsonl" else f"[{','.join(posts)}]"
+    found = texts(content, name, {"max_line_bytes": 100})
+    assert found == ["a", "the record is over the limit of 100 bytes", "c"]
+
+
+def test_an_array_that_is_cut_short_gives_what_it_holds():
+    first, second = texts('[{"text": "a"}, {"text": "b', "a.json")
+    assert (first, "not UTF-8 JSON" in second) == ("a", True)
+
+
+@pytest.mark.parametrize(
+    ("content", "name", "cause"),
+    [
+        ("who,what\na,b\n", "a.csv", "--column text=HEADER.*'who,what'"),
+        ("comment,review\na,b\n", "a.csv", "'comment' or 'review'"),
+        ("text\na\n".encode("utf-16"), "a.txt", "UTF-8"),
+        (b"PK\x03\x04", "a.xlsx", "save it as CSV"),
+        (gzip.compress(b"a\n" * 99)[:-9], "a.txt.gz", "gzip file is damaged"),
+    ],
+    ids=range(5),
+)
+def test_an_unreadable_file_names_its_cause(content, name, cause):
+    with pytest.raises(FileError, match=cause):
+        read(content, name)
+
+
+def test_a_lone_medium_is_a_post():
+    assert read(b"", "in/a.PNG")[0][1].images[0].path == "a.PNG"
+    assert read(b"", "a.mp3")[0][1].video.path == "a.mp3"
+
+
+@pytest.mark.parametrize(
+    ("name", "start", "item"),
+    [
+        ("a.jsonl", b"", b'{"text":"a"}\n'),
+        ("a.json", b"[", b'{"text":"a"},'),
+        ("a.csv", b"text\n", b"a\n"),
+    ],
+)
+def test_a_large_file_is_read_only_as_far_as_needed(name, start, item):
+    file = io.BytesIO(start + item * 1_000_000)
+    entries = iter(PostFile(io.BufferedReader(file), name, FeedOptions()))
+    assert len(list(islice(entries, 10))) == 10
+    assert file.tell() < 200_000
+
+
+@given(
+    st.lists(st.text('a"\\[]{},: \né', min_size=1).map("x{}x".format), min_size=1),
+    st.integers(1, 9),
+)
+def test_what_the_libraries_write_is_read_back(written, chunk):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(json_values, "_CHUNK_BYTES", chunk)
+        array = json.dumps([{"text": text, "meta": [{text: []}]} for text in written])
+        assert texts(array, "a.json") == written
+    csv.writer(table := io.StringIO()).writerows([("id", "text"), *enumerate(written)])
+    assert texts(table.getvalue(), "a.csv") == written
+
+
+@given(
+    st.binary() | st.text('text,;"\n\r[{}]\0').map(str.encode),
+    st.sampled_from(["json", "csv", "text"]),
+)
+def test_any_bytes_give_entries_or_a_file_error(data, form):
+    for content in (data, b"id,text\n" + data, b"[" + data):
+        try:
+            numbers = [number for number, _ in read(content, "a", form=form)]
+        except FileError:
+            continue
+        assert numbers == sorted(set(numbers))

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from feeds.limits import Limits
-from feeds.posts import Post, Rejected, parse_post, to_json
+from feeds.posts import Post, Rejected, parse_object, to_json, to_post
 
 LIMITS = Limits()
 ANY_TEXT = st.text(st.characters(exclude_categories=()))
@@ -21,7 +21,8 @@ JSON = st.recursive(
 
 
 def parse(fields):
-    return parse_post(fields if isinstance(fields, bytes) else json.dumps(fields).encode(), LIMITS)
+    raw = fields if isinstance(fields, bytes) else json.dumps(fields).encode()
+    return to_post(parse_object(raw, LIMITS), LIMITS, Post)
 
 
 @pytest.mark.parametrize(

@@ -4,11 +4,11 @@ import asyncio
 import json
 import time
 import uuid
+from contextlib import nullcontext
 
-from aiokafka.admin import AIOKafkaAdminClient
 from prometheus_client.parser import text_string_to_metric_families
 
-from stream.kafka import client_options, create_topics, new_producer, topic_reader
+from stream.kafka import admin_client, create_topics, new_producer, topic_reader
 from stream.local.launcher import LocalWorker
 from stream.settings import KafkaSettings
 
@@ -37,7 +37,7 @@ class Deployment:
             for name, field in KafkaSettings.model_fields.items()
             if name.endswith("_topic")
         }
-        self.names["brokers"] = services.brokers
+        self.names |= {"brokers": services.brokers, "group": self.group}
         self.settings = KafkaSettings(**self.names, partitions=3)
         self.env = {f"MOODSTREAM_{name.upper()}": value for name, value in self.names.items()}
 
@@ -49,15 +49,14 @@ class Deployment:
             worker.stop()
             print(worker.log.read_text())
 
-    def start_worker(self, wait=True, **settings):
+    def start_worker(self, wait=True, port=0, **settings):
         defaults = {
-            "group": self.group,
             "redis_url": self.services.redis_url,
             "session_seconds": 6,
             "partitions": 3,
         }
         worker = LocalWorker(
-            self.folder / f"worker-{len(self.workers)}.log", self.names | defaults | settings
+            self.folder / f"worker-{len(self.workers)}.log", self.names | defaults | settings, port
         )
         self.workers.append(worker)
         worker.start()
@@ -65,37 +64,60 @@ class Deployment:
             worker.wait_until_ready(1200)
         return worker
 
-    def send(self, posts, partition=None, topic=None):
+    def create_topics(self, **changes):
+        settings = self.settings.model_copy(update=changes)
+        asyncio.run(create_topics(settings, settings.topics))
+
+    def send(self, posts, partition=None, topic=None, timestamps=None, transactional=False):
         topic = topic or self.settings.posts_topic
+        options = {"linger_ms": 20, "transactional_id": self.group if transactional else None}
 
         async def run():
             await create_topics(self.settings, [topic])
-            async with new_producer(self.settings, linger_ms=20) as producer:
+            async with (
+                new_producer(self.settings, **options) as producer,
+                producer.transaction() if transactional else nullcontext(),
+            ):
                 values = (json.dumps(p).encode() if isinstance(p, dict) else p for p in posts)
                 key = None if partition is None else b"not an id"
-                sent = [await producer.send(topic, value, key, partition) for value in values]
+                sent = [
+                    await producer.send(topic, value, key, partition, timestamps and timestamps[at])
+                    for at, value in enumerate(values)
+                ]
                 return await asyncio.gather(*sent)
 
         return asyncio.run(run())
 
-    def read(self, until, topics=None):
-        """Outputs from the start of their topics, until the list satisfies `until`."""
+    def read_records(self, until, topics):
+        """Records from the start of their topics, until the list satisfies `until`."""
 
         async def run():
-            names = topics or (self.settings.sentiment_topic, self.settings.errors_topic)
             found = []
             async with (
                 asyncio.timeout(PATIENCE_SECONDS),
-                topic_reader(self.settings, *names, from_beginning=True) as reader,
+                topic_reader(self.settings, *topics, from_beginning=True) as reader,
             ):
                 while not until(found):
                     for batch in (await reader.getmany(timeout_ms=200)).values():
-                        for record in batch:
-                            found.append(json.loads(record.value))
-                            assert record.key.decode() == found[-1]["id"]
+                        found += batch
             return found
 
         return asyncio.run(run())
+
+    def read(self, until, topics=None):
+        """Likewise for outputs, whose key must be their id if they have one."""
+        found = []
+
+        def enough(records):
+            for record in records[len(found) :]:
+                found.append(json.loads(record.value))
+                assert found[-1].get("id") in (None, record.key.decode())
+            return until(found)
+
+        self.read_records(
+            enough, topics or (self.settings.sentiment_topic, self.settings.errors_topic)
+        )
+        return found
 
     def outputs_for(self, ids):
         ids = set(ids)
@@ -109,12 +131,8 @@ class Deployment:
 
     def admin(self, action):
         async def run():
-            admin = AIOKafkaAdminClient(**client_options(self.settings))
-            try:
-                await admin.start()
+            async with admin_client(self.settings) as admin:
                 return await action(admin)
-            finally:
-                await admin.close()
 
         return asyncio.run(run())
 

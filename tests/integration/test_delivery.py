@@ -1,14 +1,25 @@
 """Ids in against ids out, while things break."""
 
 import signal
+import time
+from contextlib import suppress
 
+import psutil
 from aiokafka.admin import NewTopic
 
+from stream.errors import StartupError
+from stream.local.processes import free_port
 from tests.integration.deployment import distinct_posts, metric, wait_for
 
 
 def scored(worker):
     return metric(worker, "moodstream_posts_total", outcome="scored")
+
+
+def two_free_ports():
+    while True:
+        with suppress(StartupError):
+            return free_port(free_port() + 1) - 1
 
 
 def assert_all_scored(deployment, posts):
@@ -87,3 +98,38 @@ def test_a_worker_that_cannot_progress_turns_unhealthy_and_exits_uncommitted(
     wait_for(lambda: worker.get("/healthz")[0] == 503)
     assert worker.process.wait(60) == 1
     assert deployment.committed().get(0, 0) == 0
+
+
+def test_a_slow_batch_does_not_cost_the_worker_its_place_in_the_group(deployment):
+    """Each poll's records take several times the stall limit, though posts keep finishing."""
+    worker = deployment.start_worker(stall_seconds=5, batch_size=1, threads=1)
+    (model,) = psutil.Process(worker.process.pid).children()
+    posts = [post | {"text": post["text"] * 8} for post in distinct_posts(200)]
+    model.suspend()
+    deployment.send(posts, partition=0)
+    for _ in range(8):
+        time.sleep(1.5)
+        done = scored(worker)
+        while scored(worker) == done:
+            model.resume()
+            time.sleep(0.005)
+            model.suspend()
+    (group,) = deployment.admin(lambda admin: admin.describe_consumer_groups([deployment.group]))
+    model.resume()
+    assert group.groups[0][2] == "Stable"
+    wait_for(lambda: deployment.committed().get(0) == len(posts))
+    assert scored(worker) == len(posts)
+
+
+def test_one_command_keeps_several_workers_running(deployment):
+    parent = deployment.start_worker(processes=2, port=two_free_ports())
+    workers = psutil.Process(parent.process.pid).children
+    first, _ = workers()
+    deployment.send(posts := distinct_posts(400))
+    first.kill()
+    assert_all_scored(deployment, posts)
+    wait_for(lambda: len(workers()) == 2 and first not in workers())
+    left = workers(recursive=True)
+    parent.process.terminate()
+    assert parent.process.wait(60) == 0
+    assert psutil.wait_procs(left, 30)[1] == []

@@ -39,7 +39,7 @@ async def until(condition):
 @asynccontextmanager
 async def agent(deployment, count):
     holder, faults = Holder(), []
-    settings = WorkerSettings(**deployment.names, group=deployment.group)
+    settings = WorkerSettings(**deployment.names)
     app = build_app(settings, lanes_of(settings)[0], holder, faults.append)
     await app.start()
     try:

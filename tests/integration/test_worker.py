@@ -6,6 +6,7 @@ import pytest
 
 from tests.commands import moodstream, records
 from tests.integration.deployment import distinct_posts, metric, wait_for
+from tests.native import at_uri, jetstream, status, streamed, tweet
 from tests.pictures import SAMPLES, SUNSHINE, inline
 
 
@@ -111,3 +112,39 @@ def test_metrics_and_probes(running):
     assert metric(worker, "moodstream_end_to_end_latency_seconds_count")
     assert worker.get("/healthz") == worker.get("/readyz") == (200, "ok\n")
     assert "private" not in worker.get("/metrics")[1] + worker.log.read_text()
+
+
+def test_native_records_are_scored_deleted_or_passed_over(running):
+    def count(outcome):
+        return metric(running.workers[0], "moodstream_posts_total", outcome=outcome)
+
+    skipped, text = count("skipped"), "Fish & chips, the best <3"
+    page = {"data": [tweet(text, "11"), tweet(text, "12")], "meta": {"result_count": 2}}
+    like = jetstream(collection="app.bsky.feed.like")
+    running.send([like, streamed("delete", "1"), jetstream(text), page], partition=2)
+    lines = [{"id": "plain", "text": text}, status(text), like, jetstream(operation="delete")]
+    done = moodstream(
+        "publish", "-", input="\n".join(map(json.dumps, lines)), env=os.environ | running.env
+    )
+    assert done.stderr.startswith("Passed over 1 events that are not posts\nPublished 3 posts")
+    outputs = running.outputs_for(["plain", at_uri(), status()["uri"], "11", "12"])
+    assert len({output["score"] for output in outputs.values()}) == 1
+    assert running.read(bool, [running.settings.deletes_topic]) == [{"version": 1, "id": at_uri()}]
+    assert count("skipped") == skipped + 2
+    wait_for(lambda: running.committed().get(2, 0) >= 4)
+
+
+def test_a_spreadsheets_other_columns_come_back_as_meta(running, tmp_path):
+    (tmp_path / "a.csv").write_text("ID;Comment;Shop\nrow-1;Lovely;Leeds\n", encoding="utf-8-sig")
+    assert moodstream("publish", tmp_path / "a.csv", env=os.environ | running.env).returncode == 0
+    assert running.outputs_for(["row-1"])["row-1"]["meta"] == {"Shop": "Leeds"}
+
+
+def test_records_that_fail_or_crash_the_decoder_harm_no_other(deployment, faulty_decoder):
+    deployment.start_worker()
+    posts = distinct_posts(40)
+    for at, fault in ((10, "raise"), (30, "crash")):
+        posts.insert(at, {"id": fault, "images": [inline(fault.encode())]})
+    outputs = deployment.round_trip(posts)
+    errors = {output["id"]: output["error"]["code"] for output in outputs if "error" in output}
+    assert errors == {"raise": "model_failed", "crash": "model_failed"}

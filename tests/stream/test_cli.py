@@ -52,8 +52,15 @@ def test_a_folder_that_is_no_model_is_named(tmp_path):
         (["worker", "--errors-topic", "posts"], {}, "name of its own"),
         (["worker", "--allowed-networks", "all"], {}, "--allowed-networks"),
         (["tail", "--brokers", f"127.0.0.1:{free_port()}"], {}, "moodstream local"),
+        (["worker", "--redis-url", "redis://:hunter2/x@localhost"], {}, "URL-encoded"),
+        (["tail", "--sasl-password", "hunter2"], {}, "--sasl-username"),
+        (["score"], {}, "--text"),
+        (["score", "--text", "a", "--output", "a.xlsx"], {}, ".csv"),
+        (["score", __file__, "--output", __file__], {}, "overwrite"),
+        (["score", __file__, "--column", "words=a"], {}, "not one of the fields"),
+        (["ingest", "bluesky", "--jetstream-url", "127.0.0.1"], {}, "wss://"),
     ],
-    ids=range(8),
+    ids=range(15),
 )
 def test_wrong_usage_exits_2_and_names_the_cause(arguments, env, named):
     done = CliRunner().invoke(app, arguments, env=env)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from feeds.limits import Limits
+from feeds.limits import FeedOptions
 from feeds.media import read_inline
 from feeds.posts import Rejected
 from models.images import decode_image
@@ -13,7 +13,7 @@ from tests.pictures import SAMPLES, SUNSHINE, encode, inline
 
 
 def pack(post, folder=SAMPLES, **limits):
-    return pack_post(json.dumps(post).encode(), folder, Limits(**limits))
+    return pack_post(json.dumps(post).encode(), folder, FeedOptions(**limits))
 
 
 def test_a_local_image_is_inlined_untouched_and_other_fields_stay():
@@ -55,8 +55,8 @@ def test_a_record_that_cannot_fit_is_refused():
 
 def test_a_video_goes_inline_or_by_the_media_folder_or_is_refused():
     line = b'{"video": {"path": "review.mp4", "end": 2}}'
-    small = Limits(max_record_bytes=10_000)
-    inlined = json.loads(pack_post(line, SAMPLES, Limits()).value)["video"]
+    small = FeedOptions(max_record_bytes=10_000)
+    inlined = json.loads(pack_post(line, SAMPLES, FeedOptions()).value)["video"]
     assert inlined == inline((SAMPLES / "review.mp4").read_bytes()) | {"end": 2}
     by_path = json.loads(pack_post(line, SAMPLES, small, SAMPLES.parent).value)["video"]
     assert by_path == {"path": "samples/review.mp4", "end": 2}

@@ -11,27 +11,14 @@ import pytest
 from prometheus_client import REGISTRY
 from redis import Redis
 
-from feeds.limits import Limits
-from feeds.posts import Rejected, parse_post
+from feeds.events import parse_events
+from feeds.limits import FeedOptions
+from feeds.posts import Rejected
 from stream.scoring.cache import KEY_PREFIX, VerdictCache
 from stream.scoring.media import MediaReader
 from stream.scoring.scorer import Scorer
 from stream.settings import ScoringSettings
 from tests.pictures import RAIN, SUNSHINE, inline
-
-# Loaded into the model process, to stand for a decoder with a bug.
-FAULTS = """
-import os
-from models import images
-decode = images.decode_image
-def faulty(data, *arguments):
-    if data == b"crash":
-        os._exit(139)
-    if data == b"raise":
-        raise MemoryError
-    return decode(data, *arguments)
-images.decode_image = faulty
-"""
 
 
 class Pipeline:
@@ -40,7 +27,7 @@ class Pipeline:
 
     def score(self, *posts):
         async def together():
-            parsed = [parse_post(json.dumps(post).encode(), Limits()) for post in posts]
+            parsed = [parse_events(json.dumps(post).encode(), FeedOptions())[0] for post in posts]
             scoring = (self.scorer.score(post, post.id or "") for post in parsed)
             return await asyncio.gather(*scoring, return_exceptions=True)
 
@@ -56,7 +43,7 @@ class Pipeline:
 
 
 @pytest.fixture(scope="module")
-def pipeline(services, tmp_path_factory):
+def pipeline(services, faulty_decoder):
     settings = ScoringSettings(allowed_networks="127.0.0.1/32")
 
     async def start():
@@ -65,10 +52,7 @@ def pipeline(services, tmp_path_factory):
             settings, MediaReader(settings, None, confined=True), cache
         ).__aenter__()
 
-    faults = tmp_path_factory.mktemp("faults")
-    (faults / "sitecustomize.py").write_text(FAULTS)
-    with asyncio.Runner() as runner, pytest.MonkeyPatch.context() as patch:
-        patch.setenv("PYTHONPATH", str(faults))
+    with asyncio.Runner() as runner:
         scorer = runner.run(start())
         yield Pipeline(runner, scorer, settings)
         runner.run(scorer.__aexit__())

@@ -26,6 +26,7 @@ class DataSet(Strict):
     neutral_share: float = Field(
         1, ge=0, le=1, description="Of those in training; dev has no others."
     )
+    columns: dict[str, str] = Field({}, description="The header of a field, such as text: Tweet.")
     limit: int | None = Field(None, gt=0, description="Most posts used from each split.")
 
     @model_validator(mode="after")

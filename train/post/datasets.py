@@ -1,14 +1,18 @@
 """Reading and checking every data set of a run, before any training starts."""
 
 import random
+import re
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from feeds.files import read_json_lines
-from feeds.limits import Limits
+from feeds.events import to_events
+from feeds.files.entries import Entry, FileError
+from feeds.files.reader import PostFile
+from feeds.limits import FeedOptions, Limits
 from feeds.media import MediaError, read_inline
-from feeds.posts import LabelledPost, Medium, Rejected, parse_object, to_post
+from feeds.posts import LabelledPost, Medium, Rejected, parse_object
 from train.config import TrainingError, raise_faults
 from train.examples import Example, Splits
 from train.post import derived
@@ -40,20 +44,37 @@ def load_data(config: PostConfig, labels: list[str] | None) -> tuple[dict[str, S
     return {name: _derive(name, spec, data) for name, spec in config.data.items()}, labels
 
 
-def read_labelled(path: Path, faults: list[str]) -> list[Example]:
-    examples, limits = [], Limits()
-    with path.open("rb") as file:
-        for number, line in read_json_lines(file):
-            place = f"{path}:{number}"
-            try:
-                post = to_post(parse_object(line, limits), limits, LabelledPost)
-                if not (label := "" if post.label is None else str(post.label).strip()):
-                    raise Rejected("invalid_field", "the post has no `label`")
-                images = tuple(_find_image(m, path.parent, limits) for m in post.images or ())
-                examples.append(Example(place, label, post.text, images, post.back_translation))
-            except (Rejected, MediaError) as error:
-                faults.append(f"{place}: {error}")
+def read_labelled(
+    path: Path, faults: list[str], columns: dict[str, str] | None = None
+) -> list[Example]:
+    examples: list[Example] = []
+    options = FeedOptions()
+    try:
+        with path.open("rb") as file:
+            for entry in PostFile(file, str(path), options, columns=columns):
+                place = f"{path}:{entry.number}"
+                try:
+                    examples += _examples(entry, place, path.parent, options)
+                except (Rejected, MediaError) as error:
+                    faults.append(f"{place}: {error}")
+    except FileError as error:
+        raise TrainingError(
+            re.sub(r"--column (\w+)=", r"data.NAME.columns.\1=", str(error))
+        ) from None
     return examples
+
+
+def _examples(entry: Entry, place: str, folder: Path, options: FeedOptions) -> Iterator[Example]:
+    if entry.fault:
+        raise entry.fault
+    for post in to_events(parse_object(entry.record, options), options, LabelledPost):
+        if isinstance(post, Rejected):
+            raise post
+        if isinstance(post, LabelledPost):
+            if not (label := "" if post.label is None else str(post.label).strip()):
+                raise Rejected("invalid_field", "the post has no `label`")
+            images = tuple(_find_image(medium, folder, options) for medium in post.images or ())
+            yield Example(place, label, post.text, images, post.back_translation)
 
 
 def _find_image(medium: Medium, folder: Path, limits: Limits) -> Path | bytes:
@@ -73,13 +94,13 @@ def _read_splits(spec: DataSet, with_test: bool, faults: list[str]) -> Splits:
             rest, splits["test"] = _hold_out(read_mvsa(spec.mvsa, faults), 1 / 10)
             splits["train"], splits["dev"] = _hold_out(rest, 1 / 9)
         if spec.train is not None:
-            splits["train"] = read_labelled(spec.train, faults)
+            splits["train"] = read_labelled(spec.train, faults, spec.columns)
             if spec.dev is None:
                 splits["train"], splits["dev"] = _hold_out(splits["train"], spec.dev_share)
             else:
-                splits["dev"] = read_labelled(spec.dev, faults)
+                splits["dev"] = read_labelled(spec.dev, faults, spec.columns)
         if spec.test is not None and with_test:
-            splits["test"] = read_labelled(spec.test, faults)
+            splits["test"] = read_labelled(spec.test, faults, spec.columns)
     except OSError as error:
         raise TrainingError(f"{error.filename}: {error.strerror}") from None
     return {split: found for split, found in splits.items() if with_test or split != "test"}

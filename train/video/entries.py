@@ -1,6 +1,5 @@
 """The labelled things in each kind of data set, read and checked before any model loads."""
 
-import csv
 import math
 import random
 from collections import defaultdict
@@ -8,6 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from feeds.files.entries import FileError
+from feeds.files.tables import Table
 from models.abgru import Sequences
 from train.config import TrainingError, raise_faults
 from train.post.datasets import read_labelled
@@ -58,28 +59,21 @@ def load_entries(config: VideoConfig) -> dict[str, dict[str, list[Entry]]]:
 def label_rows(path: Path, *needed: str) -> Iterator[tuple[str, dict[str, str]]]:
     """Each row with its place, under lower-case headers."""
     try:
-        lines = path.read_text("utf-8-sig").splitlines(keepends=True)
-    except UnicodeError as error:
-        raise TrainingError(f"{path} must be saved as UTF-8: {error}") from None
-    for first, line in enumerate(lines[:10]):  # a title may stand above the header
-        for delimiter in ",;\t":
-            header = [
-                cell.strip().lower() for cell in next(csv.reader([line], delimiter=delimiter), [])
-            ]
-            if set(needed) <= set(header):
-                reader = csv.reader(lines[first + 1 :], delimiter=delimiter)
-                for row in reader:
-                    place, cells = f"{path}:{first + 1 + reader.line_num}", [c.strip() for c in row]
-                    if any(cells[len(header) :]):
-                        raise TrainingError(f"{place}: the row has more cells than the header")
-                    if any(cells) and [cell.lower() for cell in cells] != header:
-                        yield place, defaultdict(str, zip(header, cells, strict=False))
-                return
-    raise TrainingError(f"{path} needs a header row with the columns {', '.join(needed)}")
+        with path.open("rb") as file:
+            table = Table(
+                file, lambda keys: {*needed} <= {*keys}, f"the columns {', '.join(needed)}"
+            )
+            for number, cells, fault in table:
+                if fault:
+                    raise TrainingError(f"{path}:{number}: {fault}")
+                row = zip(table.keys, map(str.strip, cells), strict=True)
+                yield f"{path}:{number}", defaultdict(str, row)
+    except FileError as error:
+        raise TrainingError(f"{path}: {error}") from None
 
 
 def _label_file(spec: VideoData) -> Path:
-    return spec.path if spec.path.suffix == ".csv" else spec.path / "label.csv"
+    return spec.path if spec.path.suffix.lower() in (".csv", ".tsv") else spec.path / "label.csv"
 
 
 def _mmsa_rows(spec: VideoData, faults: list[str]) -> Found:

@@ -1,0 +1,48 @@
+# docs/operations.md says what to do about each.
+groups:
+  - name: moodstream
+    rules:
+      - alert: MoodstreamNoWorker
+        expr: absent(up{job="moodstream"} == 1)
+        for: 2m
+        labels: {severity: critical}
+        annotations: {summary: No worker answers.}
+
+      - alert: MoodstreamStalled
+        # A clip may take many minutes, and a worker judges that topic itself.
+        expr: |
+          sum by (instance) (moodstream_consumer_lag_records{topic!~".*videos.*"}) > 0
+          and sum by (instance) (rate(moodstream_posts_total[1m])) == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations: {summary: "Posts wait at {{ $labels.instance }}, and none finishes."}
+
+      - alert: MoodstreamLagging
+        # In seconds of work at the present rate, so that one threshold suits any feed.
+        expr: |
+          sum by (topic) (moodstream_consumer_lag_records)
+            / sum by (topic) (rate(moodstream_consumed_records_total[10m])) > 300
+          and sum by (topic) (moodstream_consumer_lag_records) > 10
+        for: 10m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.topic }} holds over five minutes of work."}
+
+      - alert: MoodstreamRejecting
+        expr: |
+          sum(rate(moodstream_errors_total[5m]))
+            / sum(rate(moodstream_posts_total{outcome=~"scored|rejected"}[5m])) > 0.05
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: Over 5% of posts are rejected.}
+
+      - alert: MoodstreamRestarting
+        expr: |
+          sum by (instance) (increase(moodstream_model_restarts_total[15m])) > 5
+          or sum by (instance) (changes(process_start_time_seconds{job="moodstream"}[1h])) > 3
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.instance }} or its model keeps restarting."}
+
+      - alert: MoodstreamSentimentFell
+        expr: sum by (term) (increase(moodstream_term_alerts_total{direction="negative"}[5m])) > 0
+        labels: {severity: info}
+        annotations: {summary: "Sentiment about {{ $labels.term }} has fallen."}

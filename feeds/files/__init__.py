@@ -1,0 +1,1 @@
+"""Users' files, streamed as records."""

@@ -1,0 +1,1 @@
+"""Following a live feed into the input topic."""

@@ -1,0 +1,135 @@
+"""Reading a feed without end, and publishing the events that pass the filters."""
+
+import asyncio
+import logging
+import random
+import signal
+import time
+import uuid
+from collections import Counter
+from contextlib import suppress
+
+import aiohttp
+
+from feeds.events import Event, id_of, native_reader, to_events
+from feeds.posts import Fields, Post, Rejected, parse_object, to_json
+from feeds.terms import Terms
+from stream.errors import StartupError
+from stream.ingest.cursor import Cursor
+from stream.ingest.feeds import Feed
+from stream.kafka import create_topics, new_producer
+from stream.settings import IngestSettings
+from stream.window import Window
+from stream.writer import RecordTooLarge, Writer
+
+log = logging.getLogger(__name__)
+
+FIRST_PAUSE_SECONDS = 1
+LONGEST_PAUSE_SECONDS = 60
+# A connection that lasts this long was sound, and the next pause is short again.
+SOUND_SECONDS = 30
+RECORDS_IN_FLIGHT = 4096
+DRAIN_SECONDS = 10
+REPORT_SECONDS = 60
+_LASTING_STATUSES = {400, 401, 403, 404, 410, 422}
+
+
+class Follower:
+    def __init__(self, settings: IngestSettings, feed: Feed, cursor: Cursor) -> None:
+        self._settings, self._feed, self._cursor = settings, feed, cursor
+        self._terms, self._languages = Terms(settings.terms), _languages(settings.languages)
+        self._window, self._counts = Window(RECORDS_IN_FLIGHT), Counter[str]()
+        self._sending: set[asyncio.Task[None]] = set()
+
+    async def run(self) -> None:
+        """Until a signal. Raises StartupError if the service will never let us in."""
+        await create_topics(self._settings, [self._settings.posts_topic])
+        await (producer := new_producer(self._settings, linger_ms=20)).start()
+        following = asyncio.create_task(self._follow(Writer(producer)))
+        for number in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(number, following.cancel)
+        reported = time.monotonic()
+        while not following.done():
+            await asyncio.wait([following], timeout=1)
+            self._cursor.save()
+            if time.monotonic() - reported > REPORT_SECONDS:
+                reported = self._report()
+        # What is left unconfirmed lies after the saved cursor, so it comes again.
+        with suppress(TimeoutError):
+            async with asyncio.timeout(DRAIN_SECONDS):
+                await asyncio.gather(*self._sending)
+                await producer.stop()
+        self._cursor.save()
+        self._report()
+        if not following.cancelled():
+            following.result()
+
+    def _report(self) -> float:
+        log.info("Read %d events and published %d", self._counts["read"], self._counts["published"])
+        return time.monotonic()
+
+    async def _follow(self, writer: Writer) -> None:
+        pause, connected = FIRST_PAUSE_SECONDS, False
+        timeout = aiohttp.ClientTimeout(total=30)
+        async with aiohttp.ClientSession(
+            headers={"User-Agent": "moodstream"}, timeout=timeout, trust_env=True
+        ) as session:
+            while True:
+                started, cause = time.monotonic(), "the feed closed the connection"
+                try:
+                    async with await self._feed.connect(session, self._cursor.latest) as socket:
+                        connected = True
+                        log.info("Following the feed")
+                        async for message in socket:
+                            if message.type is aiohttp.WSMsgType.TEXT:
+                                await self._take(message.data.encode(), writer)
+                except aiohttp.ClientResponseError as error:
+                    cause = f"the feed answered HTTP {error.status}"
+                    if error.status in _LASTING_STATUSES and (not connected or error.status == 401):
+                        raise StartupError(f"{cause}. Check its address and any token") from None
+                except (aiohttp.ClientError, OSError) as error:
+                    cause = f"the connection failed with {type(error).__name__}"
+                pause = FIRST_PAUSE_SECONDS if time.monotonic() - started > SOUND_SECONDS else pause
+                log.warning("Connecting again within %d s: %s", pause, cause)
+                await asyncio.sleep(pause * random.uniform(0.5, 1))
+                pause = min(2 * pause, LONGEST_PAUSE_SECONDS)
+
+    async def _take(self, raw: bytes, writer: Writer) -> None:
+        self._counts["read"] += 1
+        fields: Fields = {}
+        try:
+            fields = self._feed.completed(received := parse_object(raw, self._settings))
+            raw = raw if fields is received else to_json(fields)
+            events = to_events(fields, self._settings, Post) if native_reader(fields) else []
+        except Rejected as rejected:
+            events = [rejected]
+        sending = None
+        if any(map(self._wanted, events)):
+            self._feed.note_published(fields)
+            await self._window.enter(len(raw))
+            sending = asyncio.create_task(self._send(writer, id_of(events[0]), raw))
+            self._sending.add(sending)
+            sending.add_done_callback(self._sending.discard)
+        self._cursor.note(self._feed.cursor_of(fields), sending)
+
+    def _wanted(self, event: Event) -> bool:
+        # No filter can judge a delete. A damaged event goes on too, and gets its error record.
+        if not isinstance(event, Post):
+            return True
+        if self._languages and event.lang and not self._languages & _languages(event.lang):
+            return False
+        return not self._terms.names or bool(self._terms.found_in(event.text))
+
+    async def _send(self, writer: Writer, post_id: str | None, raw: bytes) -> None:
+        try:
+            await writer.write(self._settings.posts_topic, post_id or uuid.uuid4().hex, raw)
+            self._counts["published"] += 1
+        except RecordTooLarge:
+            log.error("An event of %d bytes is over the topic's max.message.bytes", len(raw))
+        finally:
+            self._window.leave(len(raw))
+
+
+def _languages(listing: str) -> set[str]:
+    """`pt-BR` is `pt`."""
+    return {tag.strip().lower().partition("-")[0] for tag in listing.split(",")} - {""}

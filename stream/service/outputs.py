@@ -1,0 +1,70 @@
+"""Which topic each outcome goes to. A call returns once the broker has everything."""
+
+import time
+
+from faust.types import Message
+
+from feeds.events import Event
+from feeds.posts import Deleted, Post, Rejected, to_json
+from stream import metrics
+from stream.headers import carried_headers, published_ms
+from stream.records import Result, Source, failure
+from stream.settings import WorkerSettings
+from stream.trends.records import Mention
+from stream.writer import Record, RecordTooLarge, Writer
+
+_PRODUCE_SECONDS = metrics.STAGE.labels("produce")
+
+
+class Outputs:
+    def __init__(self, settings: WorkerSettings, writer: Writer) -> None:
+        self._settings, self._writer = settings, writer
+
+    async def write(
+        self, outcome: Result | Event, post_id: str, message: Message, *, whole_record: bool
+    ) -> None:
+        """A Post is one with a video, on its way to `videos`."""
+        started = time.perf_counter()
+        try:
+            if isinstance(outcome, Result):
+                await self._result(outcome, message)
+            elif isinstance(outcome, Post):
+                await self._move(outcome, post_id, message, whole_record)
+            elif isinstance(outcome, Deleted):
+                await self._writer.write(self._settings.deletes_topic, post_id, to_json(outcome))
+                metrics.POSTS.labels("deleted", "").inc()
+        except RecordTooLarge as error:
+            outcome = Rejected("output_rejected", f"the output is too large for the topic {error}")
+        if isinstance(outcome, Rejected):
+            await self._error(outcome, post_id, message)
+        _PRODUCE_SECONDS.observe(time.perf_counter() - started)
+        if not isinstance(outcome, Post):
+            metrics.LATENCY.observe(max(time.time() - message.timestamp, 0))
+
+    async def _result(self, result: Result, message: Message) -> None:
+        await self._writer.write(self._settings.sentiment_topic, result.id, to_json(result))
+        if result.terms:
+            published = published_ms(message.headers, round(message.timestamp * 1000))
+            mention = Mention(result.id, published, result.terms, result.label, result.score)
+            # Never stamped before its post, so that a search by time finds all of a window.
+            stamp = max(published, int(time.time() * 1000))
+            await self._writer.send(
+                Record(self._settings.mentions_topic, None, to_json(mention), (), 0, stamp)
+            )
+        metrics.POSTS.labels("scored", result.label).inc()
+        for warning in result.warnings:
+            metrics.WARNINGS.labels(warning.code).inc()
+
+    async def _move(self, post: Post, post_id: str, message: Message, whole_record: bool) -> None:
+        value = message.value if whole_record and message.value else to_json(post)
+        published = published_ms(message.headers, round(message.timestamp * 1000))
+        headers = carried_headers(None if post.id else post_id, published)
+        await self._writer.write(self._settings.videos_topic, post_id, value, headers)
+        metrics.POSTS.labels("moved", "").inc()
+
+    async def _error(self, rejected: Rejected, post_id: str, message: Message) -> None:
+        record = failure(rejected, message.value or b"", post_id)
+        record.source = Source(message.topic, message.partition, message.offset)
+        await self._writer.write(self._settings.errors_topic, post_id, to_json(record))
+        metrics.POSTS.labels("rejected", "").inc()
+        metrics.ERRORS.labels(rejected.code).inc()

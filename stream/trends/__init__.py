@@ -1,0 +1,1 @@
+"""Sentiment by watched term over time, and alerts when it shifts."""

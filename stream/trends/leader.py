@@ -1,0 +1,93 @@
+"""Every worker stands by to count trends. Kafka gives the task to one of them."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Mapping
+from contextlib import AsyncExitStack
+from math import inf
+
+from aiokafka import AIOKafkaConsumer, TopicPartition
+from aiokafka.errors import IllegalStateError, KafkaError
+
+from feeds.posts import to_json
+from stream.errors import StartupError
+from stream.kafka import admin_client, new_consumer
+from stream.settings import WorkerSettings
+from stream.trends.counting import Counting
+from stream.trends.gauges import TermGauges
+from stream.trends.progress import oldest_waiting_ms
+from stream.writer import Writer
+
+log = logging.getLogger(__name__)
+
+CHECK_SECONDS = 1
+ROUND_SECONDS = 300
+RETRY_SECONDS = 3
+
+
+class TrendLeader:
+    def __init__(self, settings: WorkerSettings, groups: Mapping[str, str], writer: Writer) -> None:
+        """`groups` has the consumer group of each input topic, in the order that posts pass."""
+        self._settings, self._groups, self._writer = settings, groups, writer
+        self._partition = TopicPartition(settings.mentions_topic, 0)
+        self._gauges = TermGauges(settings)
+
+    async def run(self) -> None:
+        while True:
+            try:
+                async with self._member() as member:
+                    while True:
+                        await asyncio.sleep(CHECK_SECONDS)
+                        if self._partition in member.assignment():
+                            member.pause(*member.assignment())  # it is here only to hold the task
+                            await self._lead(member)
+            except (KafkaError, IllegalStateError, StartupError, OSError) as error:
+                log.warning("Trends start again after %s", type(error).__name__)
+                await asyncio.sleep(RETRY_SECONDS)
+
+    def _member(self) -> AIOKafkaConsumer:
+        return new_consumer(
+            self._settings,
+            self._settings.mentions_topic,
+            group_id=f"{self._settings.group}-trends",
+            session_timeout_ms=int(self._settings.session_seconds * 1000),
+            heartbeat_interval_ms=1000,
+            max_poll_interval_ms=2**31 - 1,
+        )
+
+    async def _lead(self, member: AIOKafkaConsumer) -> None:
+        settings = self._settings
+        log.info("Counting trends")
+        async with AsyncExitStack() as stack:
+            stack.callback(self._gauges.clear)
+            admin = await stack.enter_async_context(admin_client(settings))
+            # Each read is short, and a broker holds a connection's next request behind a long poll.
+            reader, probe = [
+                await stack.enter_async_context(new_consumer(settings, fetch_max_wait_ms=100))
+                for _ in range(2)
+            ]
+            committed = await member.committed(self._partition) or 0
+            counting = Counting(settings, reader, committed)
+            while self._partition in member.assignment():
+                async with asyncio.timeout(ROUND_SECONDS):
+                    await counting.catch_up()
+                    if counting.due(inf):
+                        oldest = inf
+                        for topic, group in self._groups.items():
+                            oldest = min(
+                                oldest, await oldest_waiting_ms(admin, probe, topic, group)
+                            )
+                        await counting.catch_up()  # whatever was committed has its mention by now
+                        await self._close(counting, counting.due(oldest))
+                    if counting.safe_offset != committed:
+                        await member.commit({self._partition: (committed := counting.safe_offset)})
+                self._gauges.expire(time.monotonic())
+                await asyncio.sleep(CHECK_SECONDS)
+
+    async def _close(self, counting: Counting, starts: list[int]) -> None:
+        trends = await counting.close(starts) if starts else []
+        topic = self._settings.trends_topic
+        await asyncio.gather(*(self._writer.write(topic, t.key, to_json(t)) for t in trends))
+        for trend in trends:
+            self._gauges.show(trend, time.monotonic())

@@ -1,0 +1,31 @@
+"""How far in time all workers together have got."""
+
+from aiokafka import AIOKafkaConsumer, TopicPartition
+from aiokafka.admin import AIOKafkaAdminClient
+
+from stream.headers import published_ms
+from stream.kafka import partitions_of
+
+
+async def oldest_waiting_ms(
+    admin: AIOKafkaAdminClient, probe: AIOKafkaConsumer, topic: str, group: str
+) -> float:
+    """When the oldest record at the head of a partition's lag was published; else infinity."""
+    partitions = await partitions_of(admin, topic)
+    committed = await admin.list_consumer_group_offsets(group)
+    firsts, ends = await probe.beginning_offsets(partitions), await probe.end_offsets(partitions)
+    heads = {p: max(committed[p].offset if p in committed else 0, firsts[p]) for p in partitions}
+    waiting: set[TopicPartition] = {p for p in partitions if heads[p] < ends[p]}
+    oldest = float("inf")
+    if waiting:
+        probe.assign(list(waiting))
+    for partition in waiting:
+        probe.seek(partition, heads[partition])
+    while waiting:
+        for partition, (record, *_) in (await probe.getmany(*waiting, timeout_ms=200)).items():
+            oldest = min(oldest, published_ms(record.headers, record.timestamp))
+            waiting.remove(partition)
+        # What looked like lag may be only the markers of transactions.
+        waiting = {p for p in waiting if await probe.position(p) < ends[p]}
+    probe.unsubscribe()
+    return oldest

@@ -1,0 +1,220 @@
+import copy
+import json
+
+import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+
+from feeds.events import parse_events
+from feeds.limits import FeedOptions
+from feeds.posts import Deleted, Post, Rejected, to_json
+from tests.native import (
+    DID,
+    SEEN,
+    at_uri,
+    blob,
+    every_form,
+    jetstream,
+    jetstream_2,
+    status,
+    streamed,
+    tweet,
+)
+
+OPTIONS = FeedOptions(bluesky_image_url="i/{did}/{cid}", bluesky_video_url="v/{did}/{cid}")
+X_MEDIA = [
+    {"media_key": "a", "type": "photo", "url": "photo"},
+    {"media_key": "other", "type": "photo", "url": "of another tweet"},
+    {
+        "media_key": "b",
+        "type": "video",
+        "variants": [
+            {"content_type": "application/x-mpegURL", "url": "playlist"},
+            {"content_type": "video/mp4", "bit_rate": 900, "url": "large"},
+            {"content_type": "video/mp4", "bit_rate": 200, "url": "small"},
+        ],
+    },
+]
+WITH_MEDIA = {
+    "data": tweet("a", attachments={"media_keys": ["a", "b"]}),
+    "includes": {"media": X_MEDIA},
+}
+
+
+def events(record):
+    return parse_events(json.dumps(record).encode(), OPTIONS)
+
+
+def one(record):
+    (found,) = events(record)
+    return found
+
+
+def urls(post):
+    return [image.url for image in post.images], post.video and post.video.url
+
+
+@given(st.text(st.characters(exclude_categories=["Cc"]), min_size=1).map(lambda t: f"a{t}z"))
+@example("Tom & Jerry <3 <b>not</b> &amp; \ud83d")
+def test_every_form_holds_the_same_text(text):
+    text = json.loads(json.dumps(text))  # JSON joins two halves of an emoji
+    assert {one(record).text for record in every_form(text)} == {text}
+
+
+@pytest.mark.parametrize("event", [jetstream, jetstream_2])
+def test_a_bluesky_post_its_edit_and_its_delete_share_an_id(event):
+    post = one(event("a", langs=["en", "de"]))
+    assert (post.id, post.created_at, post.lang) == (at_uri(), SEEN, "en,de")
+    assert one(event("b", operation="update")).id == post.id
+    assert one(event(operation="delete")) == Deleted(id=post.id)
+
+
+@pytest.mark.parametrize(
+    ("embed", "expected"),
+    [
+        ({"images": [{"image": blob("a")}, {"image": {"cid": "b"}}]}, (["a", "b"], None)),
+        ({"items": [{"image": blob("a")}, {"$type": "new"}]}, (["a"], None)),
+        ({"record": {}, "media": {"images": [{"image": blob("a")}]}}, (["a"], None)),
+        ({"video": blob("../?v")}, ([], f"v/{DID}/..%2F%3Fv")),
+    ],
+)
+def test_bluesky_blobs_become_links(embed, expected):
+    images, video = expected
+    assert urls(one(jetstream(embed=embed))) == ([f"i/{DID}/{cid}" for cid in images], video)
+
+
+def test_mastodons_markup_becomes_the_words_that_a_reader_sees():
+    content = (
+        '<p class="quote-inline">RE: <a href="q">a quoted link</a></p>'
+        '<p><span class="h-card"><a href="u">@<span>shop</span></a></span> it&#39;s<br>bad</p>'
+        '<p><a href="t">#<span>NeverAgain</span></a> <a href="l"><span class="invisible">https://'
+        "</span><span>a.example/b</span></a> 1 < 2</p>"
+    )
+    post = one(status(content=content, spoiler_text="A rant"))
+    assert (
+        " ".join(post.text.split()) == "A rant @shop it's bad #NeverAgain https://a.example/b 1 < 2"
+    )
+
+
+def test_a_mastodon_boost_is_a_post_of_its_own_with_the_originals_content():
+    media = [
+        {"type": "image", "url": None, "remote_url": "picture"},
+        {"type": "unknown", "url": "other"},
+        {"type": "gifv", "url": "loop"},
+    ]
+    boost = one(status(number="2", reblog=status("a", media_attachments=media)))
+    assert (boost.id, boost.meta["repost_of"]) == (status(number="2")["uri"], status()["uri"])
+    assert (boost.text, urls(boost)) == ("a", (["picture"], "loop"))
+
+
+def test_a_tweet_has_its_long_text_its_own_media_and_its_first_id():
+    assert urls(one(WITH_MEDIA)) == (["photo"], "small")
+    edit = tweet("cut…", "3", note_tweet={"text": "whole"}, edit_history_tweet_ids=["1", "3"])
+    assert (one({"data": edit}).id, one({"data": edit}).text) == ("1", "whole")
+
+
+def test_a_retweet_reads_its_original_and_a_quote_does_not():
+    def referring(kind):
+        own = tweet("own", "2", referenced_tweets=[{"type": kind, "id": "1"}])
+        return one({"data": own, "includes": {"tweets": [tweet("original")]}})
+
+    assert (referring("retweeted").id, referring("retweeted").text) == ("2", "original")
+    assert referring("quoted").text == "own"
+
+
+def test_a_page_of_tweets_gives_each_and_a_bad_one_costs_only_itself():
+    page = [tweet("a"), tweet("b" * 100_001, "2"), tweet("c", "3")]
+    first, second, third = events({"data": page, "meta": {"next_token": "t"}})
+    assert (first.text, second.code, second.post_id, third.text) == (
+        "a",
+        "limit_exceeded",
+        "2",
+        "c",
+    )
+    assert first.meta["feed"] == "x"
+
+
+def test_deletes_name_their_post_where_it_can_be_known():
+    assert one({"data": {"delete": {"tweet": {"id": "5", "author_id": "1"}}}}) == Deleted(id="5")
+    assert one(streamed("delete", "5") | {"uri": "u"}) == Deleted(id="u")
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        jetstream(collection="app.bsky.feed.like"),
+        jetstream_2(collection="app.bsky.feed.repost"),
+        jetstream(collection="app.bsky.graph.follow", operation="delete"),
+        jetstream(embed={"record": {"uri": "quoted"}}),
+        {"did": DID, "time_us": 1, "kind": "identity", "identity": {"handle": "h"}},
+        {"$type": "message", "payload": {"$type": "network.bsky.jetstream.subscribeEvents#info"}},
+        streamed("delete", "5"),
+        streamed("notification", {"type": "follow"}),
+        {"stream": ["user"], "event": "filters_changed"},
+        {"data": {"withheld": {"tweet": {"id": "5"}}}},
+        {"meta": {"result_count": 0}},
+        {"errors": [{"title": "operational-disconnect"}]},
+    ],
+)
+def test_what_is_no_post_is_no_error(record):
+    assert events(record) == []
+
+
+def test_a_plain_post_stays_plain_whatever_other_fields_it_has():
+    extra = {"data": {"text": "b"}, "did": "d", "time_us": 1, "uri": "u", "content": "c"}
+    assert one({"id": "1", "text": "a"} | extra) == Post("1", "a")
+    assert one({"content": "a"}).code == "empty_post"
+
+
+def test_a_damaged_record_names_its_feed_and_field():
+    message = one(jetstream(text=5)).message
+    assert "Bluesky" in message
+    assert "record.text" in message
+
+
+def places(value, path=()):
+    inside = (
+        value.items()
+        if isinstance(value, dict)
+        else enumerate(value)
+        if isinstance(value, list)
+        else ()
+    )
+    for key, item in inside:
+        yield (*path, key)
+        yield from places(item, (*path, key))
+
+
+@settings(max_examples=1000)
+@given(st.data())
+def test_any_damage_to_a_native_record_gives_events_that_can_be_written(data):
+    embed = {"media": {"images": [{"image": blob("a")}], "video": blob("b")}}
+    samples = [
+        *every_form("a"),
+        WITH_MEDIA,
+        jetstream("a", embed=embed),
+        jetstream(operation="delete"),
+    ]
+    record = target = copy.deepcopy(data.draw(st.sampled_from(samples)))
+    *path, last = data.draw(st.sampled_from(list(places(record))))
+    for key in path:
+        target = target[key]
+    junk = [
+        None,
+        True,
+        -1,
+        10**30,
+        1.5,
+        "",
+        "\ud83d",
+        "<![",
+        "{}",
+        "[1]",
+        [],
+        [[]],
+        {},
+        {"\ud83d": 1},
+    ]
+    target[last] = data.draw(st.sampled_from([*junk, "delete", "&#" + "9" * 5000 + ";"]))
+    for event in events(record):
+        assert to_json(event.message if isinstance(event, Rejected) else event)

@@ -1,0 +1,106 @@
+import csv
+import gzip
+import json
+import resource
+import struct
+import zlib
+
+import pytest
+
+from tests.commands import moodstream, records
+from tests.pictures import SAMPLES, inline
+
+TEXT = 'Café; "not bad", really ☕'
+
+
+def table(path, delimiter=","):
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file, delimiter=delimiter))
+
+
+@pytest.fixture(scope="module")
+def expected():
+    (result,) = records(moodstream("score", "--text", TEXT))
+    return result["score"]
+
+
+def test_a_spreadsheet_comes_back_with_its_columns_and_no_formula(tmp_path, expected):
+    rows = [
+        ["Says", "Label", "=A1"],
+        [TEXT, "mine", "-5"],
+        ["=cmd|'/c calc'!A1", "", "@x"],
+        ["", "b", ""],
+    ]
+    with (tmp_path / "in.csv").open("w", encoding="utf-8-sig", newline="") as file:
+        csv.writer(file, delimiter=";").writerows([["My export"], [], *rows])
+    done = moodstream("score", "in.csv", "--column=text=says", "--output=out.csv", cwd=tmp_path)
+    first, formula, empty = table(tmp_path / "out.csv", ";")
+    assert (done.returncode, done.stdout) == (1, "")
+    assert list(first)[:5] == ["Says", "Label", "'=A1", "moodstream_label", "score"]
+    assert list(first.values())[:3] == rows[1]
+    assert first["score"] == str(expected).replace(".", ",")
+    assert (formula["Says"], formula["'=A1"]) == ("'=cmd|'/c calc'!A1", "'@x")
+    assert (empty["Label"], empty["error"].split(":")[0]) == ("b", "empty_post")
+
+
+def test_a_gzipped_array_gives_the_same_score_and_a_column_for_each_field(tmp_path, expected):
+    posts = [{"text": TEXT}, {"id": "b", "text": "b", "likes": [1]}]
+    (tmp_path / "in.json.gz").write_bytes(gzip.compress(json.dumps(posts, indent=1).encode()))
+    assert moodstream("score", "in.json.gz", "--output=out.tsv", cwd=tmp_path).returncode == 0
+    first, second = table(tmp_path / "out.tsv", "\t")
+    assert (first["id"], first["text"], float(first["score"])) == ("1", TEXT, expected)
+    assert (first["likes"], second["likes"]) == ("", "[1]")
+
+
+def test_plain_text_on_standard_input_gives_the_same_score(tmp_path, expected):
+    moodstream("score", "-", "--format=text", "--output=out.jsonl", input=TEXT, cwd=tmp_path)
+    assert json.loads((tmp_path / "out.jsonl").read_bytes())["score"] == expected
+
+
+def test_a_lone_image_is_scored():
+    (result,) = records(moodstream("score", SAMPLES / "sunshine.png"))
+    assert (result["label"], result["modalities"]) == ("positive", ["image"])
+
+
+def png_bomb(side):
+    def chunk(kind, data):
+        return (
+            struct.pack("!I", len(data)) + kind + data + struct.pack("!I", zlib.crc32(kind + data))
+        )
+
+    header = chunk(b"IHDR", struct.pack("!IIBBBBB", side, side, 8, 6, 0, 0, 0))
+    return b"\x89PNG\r\n\x1a\n" + header + chunk(b"IDAT", zlib.compress(bytes(10**7)))
+
+
+def test_every_limit_is_refused_by_name_under_a_memory_cap(tmp_path, media_server):
+    with (tmp_path / "huge.png").open("wb") as sparse:
+        sparse.truncate(10**10)
+    refusals = [
+        ({"text": "a" * 100_001}, "100,000"),
+        ('{"meta": ' + "[" * 5_000_000, "64 levels"),
+        ('{"text": "a", "x": [' + "1.5," * 10_000_000 + "1]}", "200,000 values"),
+        ({"text": "a", "meta": "m" * 70_000}, "65,536"),
+        ({"images": [{"path": "a"}] * 21}, "limit of 20"),
+        ({"images": [{"path": "huge.png"}]}, "33,554,432"),
+        ({"images": [inline(png_bomb(60_000))]}, "120 megapixels"),
+        ({"images": [{"url": f"{media_server.url}/endless/0"}]}, "33,554,432"),
+        ({"images": [{"url": f"{media_server.url}/endless/0.2"}]}, "deadline"),
+        ({"images": [{"url": f"{media_server.url}/hops/4"}]}, "3 redirects"),
+        ({"video": {"path": "huge.png"}}, "314,572,800"),
+    ]
+    lines = (post if isinstance(post, str) else json.dumps(post) for post, _ in refusals)
+    # Joined gzip members are one stream: a line of 3 GB, more than the process may hold.
+    bomb = gzip.compress(b"x" * 10**7) * 300
+    ending = gzip.compress(b'\n{"text": "I love it"}')
+    start = gzip.compress("".join(f"{line}\n" for line in lines).encode(), 1)
+    (tmp_path / "posts.jsonl.gz").write_bytes(start + bomb + ending)
+    done = moodstream(
+        "score",
+        tmp_path / "posts.jsonl.gz",
+        *("--allowed-networks=127.0.0.1/32", "--download-seconds=8", "--threads=1", "--device=cpu"),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (2**31, 2**31)),
+    )
+    *errors, good = records(done)
+    for error, limit in zip(errors, [*(limit for _, limit in refusals), "67,108,864"], strict=True):
+        assert limit in error["error"]["message"]
+    assert good["label"] == "positive"
