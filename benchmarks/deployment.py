@@ -1,13 +1,16 @@
 """Sending posts through the product as a user would."""
 
 import asyncio
+import base64
 import json
+import random
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +22,7 @@ from stream.local.launcher import LocalWorker, local_services
 from stream.settings import KafkaSettings
 
 Posts = list[dict[str, Any]]
-PATIENCE_SECONDS = 3600
+PATIENCE_SECONDS = 1200
 
 
 def read_posts(path: Path) -> Posts:
@@ -27,6 +30,25 @@ def read_posts(path: Path) -> Posts:
     for image in (image for post in posts for image in post.get("images", ())):
         image["path"] = str(path.parent.resolve() / image["path"])
     return posts
+
+
+def mixed_records(data_dir: Path, seed: int) -> Iterator[tuple[str, bytes, bool]]:
+    """Without end: an id, its record, and whether it can be scored.
+
+    Real tweets, of which a tenth are reposts, 1 in 200 has a picture and 1 in 100 is damaged.
+    """
+    rng = random.Random(seed)
+    texts = [post["text"] for post in read_posts(data_dir / "tweets" / "train.jsonl")]
+    pictured = read_posts(data_dir / "mvsa-single" / "train.jsonl")
+    for at in count():
+        draw, source = rng.random(), at - rng.randrange(2000) * (rng.random() < 0.1)
+        post: dict[str, Any] = {"id": str(at), "text": f"{texts[source % len(texts)]} {source}"}
+        if draw < 0.005:
+            picture = Path(rng.choice(pictured)["images"][0]["path"]).read_bytes()
+            post["images"] = [{"data": base64.b64encode(picture).decode()}]
+        elif draw >= 0.99:
+            post["text"] = at
+        yield str(at), json.dumps(post).encode(), draw < 0.99
 
 
 def moodstream(*arguments: str, posts: Posts | None = None) -> Posts:
@@ -82,7 +104,7 @@ async def round_trip(
     topics, awaited = (settings.sentiment_topic, settings.errors_topic), awaited or posts
 
     async def send() -> None:
-        async with new_producer(settings, linger_ms=0 if pause else 5) as producer:
+        async with new_producer(settings, linger_ms=20) as producer:
             started = time.perf_counter()
             for at, post in enumerate(posts):
                 due = due_at[post["id"]] = started + at * pause

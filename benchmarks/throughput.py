@@ -2,6 +2,7 @@
 
 import asyncio
 import base64
+import gc
 import subprocess
 import sys
 import tempfile
@@ -22,6 +23,7 @@ TEXT_POSTS = 6000
 IMAGE_POSTS = 400
 CACHE_ROUNDS = 5
 LATENCY_SECONDS = 20
+LAST_ID = "last-of-the-run"
 
 
 def numbered(posts: Posts) -> Posts:
@@ -44,9 +46,9 @@ def idle_rate(brokers: str, posts: Posts, *, forwards: bool) -> float:
         brokers=brokers, posts_topic=name, sentiment_topic=f"{name}-out", partitions=1
     )
     asyncio.run(create_topics(settings, settings.topics))
-    last: Posts = [{"id": "the last"}]
+    last: Posts = [{"id": LAST_ID}]
     command = [sys.executable, str(Path(__file__).with_name("idle_agent.py")), brokers, name]
-    command += [settings.sentiment_topic, "" if forwards else "the last"]
+    command += [settings.sentiment_topic, "" if forwards else LAST_ID]
     with tempfile.TemporaryDirectory() as folder, subprocess.Popen(command, cwd=folder) as agent:
         try:
             asyncio.run(round_trip(settings, last))
@@ -73,6 +75,7 @@ def main(data_dir: Path = Path("../shared/data")) -> None:
     pictured = pictured_posts(data_dir / "mvsa-single" / "train.jsonl")
     backbone = read_spec(find_model("shipped", "post"), ModelSpec).architecture.text
     assert backbone is not None
+    gc.freeze()  # or a pause in this process, which holds torch, would count as latency
     with running_worker() as (settings, worker):
         kafka_rate(settings, unseen[-2000:])  # the broker's JIT compiler is still busy
         cold = kafka_rate(settings, posts, cached=False)

@@ -30,3 +30,26 @@ def batches_by_length(
         count = max(budget // max(padded, 1), 1)
         for start in range(0, len(indices), count):
             yield padded, indices[start : start + count]
+
+
+def merged_batches(
+    lengths: Sequence[int], budget: int, most_padding: int
+) -> Iterator[tuple[int, list[int]]]:
+    """Likewise, longest first, for arithmetic that padding cannot move.
+
+    Rows of unequal length share a batch until it holds more than `most_padding` padding tokens.
+    """
+    batch: list[int] = []
+    longest = padding = 0
+    for index in sorted(range(len(lengths)), key=lambda index: -lengths[index]):
+        padding += longest - lengths[index]
+        # A row without tokens has another shape altogether.
+        apart = padding > most_padding or (longest and not lengths[index])
+        if batch and (apart or longest * (len(batch) + 1) > budget):
+            yield longest, batch
+            batch = []
+        if not batch:
+            longest, padding = lengths[index], 0
+        batch.append(index)
+    if batch:
+        yield longest, batch

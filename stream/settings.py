@@ -139,7 +139,7 @@ class WorkerSettings(KafkaSettings, ScoringSettings):
     processes: int = Field(1, gt=0, le=256, description="Workers to run, spread over the GPUs.")
     trend_seconds: int = Field(60, gt=0, le=86_400, description="The length of a trend window.")
     trend_grace_seconds: int = Field(5, gt=0, description="How long a window waits for late posts.")
-    batch_wait_seconds: float = Field(0.02, gt=0, description="Longest wait for a batch to fill.")
+    batch_wait_seconds: float = Field(0.03, gt=0, description="How long posts gather into a batch.")
     session_seconds: float = Field(
         10, ge=6, le=300, description="Kafka reassigns a silent worker's partitions after this."
     )

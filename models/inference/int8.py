@@ -1,5 +1,7 @@
 """Rewriting an ONNX graph so that its large products run in 8 bits."""
 
+from functools import partial
+
 import numpy as np
 import onnx
 from onnx import helper, numpy_helper
@@ -28,25 +30,30 @@ def weight_steps() -> int:
     return 127 if (sums == count * 255 * 127).all() else 63
 
 
-def quantise(model: onnx.ModelProto, steps: int) -> bool:
+def quantise(model: onnx.ModelProto, steps: int, *, batched: bool) -> bool:
     """Change `model` in place, and say whether it had any product to change.
 
     Weights get a scale for each column and inputs one for each token. With ONNX Runtime's own
-    single scale, one token's outlier coarsens all the others: the error was four times larger.
+    single scale, one token's outlier coarsens all the others: the error is three times larger.
     """
     graph = model.graph
     weights = {
         w.name: w for w in graph.initializer if len(w.dims) == 2 and min(w.dims) >= SMALLEST_SIDE
     }
     nodes: list[onnx.NodeProto] = []
-    constants = {"int8/axis": np.array([-1]), "int8/floor": np.array(1e-12, np.float32)}
+    constants = {
+        "int8/axis": np.array([-1]),
+        "int8/floor": np.array(1e-12, np.float32),
+        "int8/step": np.array(1 / 127, np.float32),
+        "int8/zero": np.array(128, np.uint8),
+    }
     for node in graph.node:
         if node.op_type == "MatMul" and (name := node.input[1]) in weights:
             weight = numpy_helper.to_array(weights[name])
             scale = np.abs(weight).max(0).clip(1e-12) / steps
             constants[f"{name}/int8"] = (weight / scale).round().astype(np.int8)
             constants[f"{name}/scale"] = scale
-            nodes += _scaled_product(node.input[0], name, node.output[0])
+            nodes += _scaled_product(node.input[0], name, node.output[0], batched)
         else:
             nodes.append(node)
     if len(nodes) == len(graph.node):
@@ -59,13 +66,28 @@ def quantise(model: onnx.ModelProto, steps: int) -> bool:
     return True
 
 
-def _scaled_product(x: str, weight: str, y: str) -> list[onnx.NodeProto]:
-    inputs = [f"{y}/unit", f"{weight}/int8", f"{weight}/scale"]
+def _scaled_product(x: str, weight: str, y: str, batched: bool) -> list[onnx.NodeProto]:
+    node, fused = helper.make_node, partial(helper.make_node, domain="com.microsoft")
+    unit, steps, small, scale = (f"{y}/{part}" for part in ("unit", "steps", "small", "scale"))
+    int8, column_scale = f"{weight}/int8", f"{weight}/scale"
+    if batched:
+        # A fixed range, so that no row's rounding depends on another.
+        product = [
+            node("QuantizeLinear", [unit, "int8/step", "int8/zero"], [steps]),
+            fused(
+                "MatMulIntegerToFloat",
+                [steps, int8, "int8/step", column_scale, "int8/zero"],
+                [small],
+            ),
+        ]
+    else:
+        # The input's own range, which gains a bit where a GELU has left few negative values.
+        product = [fused("DynamicQuantizeMatMul", [unit, int8, column_scale], [small])]
     return [
-        helper.make_node("Abs", [x], [f"{y}/sizes"]),
-        helper.make_node("ReduceMax", [f"{y}/sizes", "int8/axis"], [f"{y}/largest"]),
-        helper.make_node("Max", [f"{y}/largest", "int8/floor"], [f"{y}/scale"]),
-        helper.make_node("Div", [x, f"{y}/scale"], [f"{y}/unit"]),
-        helper.make_node("DynamicQuantizeMatMul", inputs, [f"{y}/small"], domain="com.microsoft"),
-        helper.make_node("Mul", [f"{y}/small", f"{y}/scale"], [y]),
+        node("Abs", [x], [f"{y}/sizes"]),
+        node("ReduceMax", [f"{y}/sizes", "int8/axis"], [f"{y}/largest"]),
+        node("Max", [f"{y}/largest", "int8/floor"], [scale]),
+        node("Div", [x, scale], [unit]),
+        *product,
+        node("Mul", [small, scale], [y]),
     ]

@@ -30,6 +30,13 @@ from models.spec import ModelSpec, inputs_of
 # The mean, over the probes, of the largest change in a probability.
 EXPORT_TOLERANCE = 0.005
 INT8_TOLERANCE = {"read": 0.02, "see": 0.05}
+_FREE_AXES = {
+    "words": {0: "rows", 1: "tokens"},
+    "states": {0: "rows", 1: "tokens"},
+    "mask": {0: "rows", 1: "tokens"},
+    "picture": {0: "rows"},
+    "pixels": {},
+}
 
 
 class _Stage(nn.Module):
@@ -58,7 +65,8 @@ class Build:
         for stage, title in (("read", "text"), ("see", "images")):
             if (file := self._target / f"{stage}.onnx").exists():
                 precisions[title], exact = "fp32", file.read_bytes()
-                if quantise(model := onnx.load_from_string(exact), weight_steps()):
+                model = onnx.load_from_string(exact)
+                if quantise(model, weight_steps(), batched=stage == "read"):
                     onnx.save(model, file)
                     if self._errors(expected)[stage] <= INT8_TOLERANCE[stage]:
                         precisions[title] = "int8"
@@ -75,18 +83,24 @@ class Build:
             # Outside the graph and in 16 bits: the table is most of a multilingual model.
             table = stages.text.get_input_embeddings().weight.half()
             np.save(self._target / WORD_VECTORS_FILE, table.numpy())
-            given["states"] = self._export(
+            ids = torch.tensor([self._windows[1]] * 2)
+            mask = torch.ones_like(ids, dtype=torch.bool)
+            mask[0, -1] = False  # so that no shortcut for unpadded batches is traced
+            states = self._export(
                 "read",
-                lambda words: stages.text(inputs_embeds=words.float()).last_hidden_state,
-                words=table[None, self._windows[1]],
+                lambda w, m: stages.text(inputs_embeds=w.float(), attention_mask=m)[0],
+                words=table[ids],
+                mask=mask,
             )
-            self._export("judge-states", lambda found: stages.judge(found, None, None), **given)
+            given = {"states": states, "mask": mask}
+            self._export("judge-text", lambda s, m: stages.judge(s, m, None), **given)
         if stages.vision:
             picture = self._export("see", stages.see, pixels=torch.tensor(self._frames[0][None]))
-            self._export("judge-picture", lambda p: stages.judge(None, None, p), picture=picture)
+            self._export("judge-image", lambda p: stages.judge(None, None, p), picture=picture)
             if given:
-                given["picture"] = picture
-                self._export("judge-states-picture", lambda s, p: stages.judge(s, None, p), **given)
+                self._export(
+                    "judge-text+image", stages.judge, **given, picture=picture.repeat(2, 1, 1)
+                )
 
     def _export(self, name: str, function: Callable[..., Tensor], **inputs: Tensor) -> Tensor:
         exported = io.BytesIO()
@@ -99,7 +113,7 @@ class Build:
                 dynamo=False,
                 opset_version=20,
                 input_names=list(inputs),
-                dynamic_axes={key: {1: "tokens"} for key in inputs.keys() & {"words", "states"}},
+                dynamic_axes={key: _FREE_AXES[key] for key in inputs},
             )
         (self._target / f"{name}.onnx").write_bytes(exported.getbuffer())
         return function(*inputs.values())
@@ -108,7 +122,7 @@ class Build:
         """The probabilities of the probes that test each backbone."""
         pictures = list(network.see(self._frames)) if self._frames else []
         rows = {
-            "read": [Row(window, None) for window in self._windows],
+            "read": [Row(window, None) for window in (*self._windows, *self._windows[:3])],
             "see": [Row(w, picture) for w in [[], *self._windows[2:3]] for picture in pictures],
         }
         return {

@@ -35,10 +35,12 @@ class Stages(nn.Module):
 
     def judge(self, states: Tensor | None, mask: Tensor | None, picture: Tensor | None) -> Tensor:
         """MLFC is a small share of the work, so it can afford fp32."""
-        text = None if states is None else Tokens(states, _whole(states) if mask is None else mask)
+        text = None if states is None or mask is None else Tokens(states, mask)
         if picture is None:
             return self.mlfc(text, None)[0]
-        return self.mlfc.fuse(text, Tokens(picture, _whole(picture)))[0]
+        return self.mlfc.fuse(
+            text, Tokens(picture, torch.ones_like(picture[:, :, 0], dtype=torch.bool))
+        )[0]
 
 
 def cast_products(encoder: nn.Module, dtype: torch.dtype) -> None:
@@ -46,7 +48,3 @@ def cast_products(encoder: nn.Module, dtype: torch.dtype) -> None:
     for module in encoder.modules():
         if isinstance(module, nn.Linear):
             module.to(dtype)
-
-
-def _whole(values: Tensor) -> Tensor:
-    return torch.ones_like(values[:, :, 0], dtype=torch.bool)

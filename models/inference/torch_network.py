@@ -1,6 +1,7 @@
 """A post model in PyTorch: in buckets of fixed shape on a GPU, as it comes elsewhere."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
@@ -9,7 +10,7 @@ from torch import Tensor
 
 from models.batching import LENGTH_STEP, Map, batches_by_length, token_budget
 from models.inference.graphs import Function, Graphs
-from models.inference.network import Row
+from models.inference.network import Row, as_arrays, row_batches
 from models.inference.stages import Stages
 
 # Few shapes mean few graphs: lengths in these steps, and counts in powers of two.
@@ -56,7 +57,7 @@ class TorchNetwork:
     def logits(self, rows: Sequence[Row]) -> np.ndarray:
         def run(batch: tuple[int, list[int]]) -> Tensor:
             length, indices = batch
-            arrays = self._arrays(self._filled([rows[at] for at in indices]), length)
+            arrays = as_arrays(self._filled([rows[at] for at in indices]), length)
             return self._run(self._stages.logits, *arrays)[: len(indices)]
 
         def run_all() -> Tensor:
@@ -71,23 +72,10 @@ class TorchNetwork:
 
     def _batches(self, rows: Sequence[Row]) -> Iterator[tuple[int, list[int]]]:
         step = GPU_LENGTH_STEP if self._graphs else LENGTH_STEP
-        for pictured in (False, True):
-            chosen = [at for at, row in enumerate(rows) if (row.picture is not None) == pictured]
-            lengths = [len(rows[at].window) for at in chosen]
-            budget = token_budget(self._device.type)
-            for length, found in batches_by_length(lengths, budget, step):
-                for start in range(0, len(found), self._most_rows):
-                    yield length, [chosen[at] for at in found[start : start + self._most_rows]]
-
-    def _arrays(self, rows: Sequence[Row], length: int) -> list[np.ndarray | None]:
-        pictures = [row.picture for row in rows if row.picture is not None]
-        picture = np.stack(pictures) if pictures else None
-        if not length:
-            return [None, None, picture]
-        mask = np.arange(length) < np.array([len(row.window) for row in rows])[:, None]
-        ids = np.full(mask.shape, self._stages.text.config.pad_token_id or 0)
-        ids[mask] = np.concatenate([row.window for row in rows])
-        return [ids, mask, picture]
+        by_length = partial(batches_by_length, budget=token_budget(self._device.type), step=step)
+        for length, found in row_batches(rows, by_length):
+            for start in range(0, len(found), self._most_rows):
+                yield length, found[start : start + self._most_rows]
 
     def _filled(self, items: Sequence[Item]) -> Sequence[Item]:
         """With the last repeated up to a count that has a graph."""

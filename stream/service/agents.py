@@ -74,12 +74,13 @@ def build_app(
         topic_disable_leader=True,
         web_enabled=False,
     )
+    app.ledger_consumer.fetch_pause_seconds = settings.batch_wait_seconds
     topic = app.topic(lane.topic, key_serializer="raw", value_serializer="raw")
 
     @app.agent(topic, name=lane.topic)
     async def take_batches(stream: Any) -> None:
         try:
-            async for batch in stream.noack_take(lane.batch_size, settings.batch_wait_seconds):
+            async for batch in stream.noack_take(lane.batch_size, lane.batch_wait_seconds):
                 for event in cast(list[EventT], batch):
                     # What was read before a rebalance is read again after it.
                     current = event.message.generation_id == app.consumer_generation_id

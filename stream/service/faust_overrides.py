@@ -1,6 +1,8 @@
 """Every change to Faust's own behaviour. Each has a test in `test_faust_overrides.py`."""
 
+import asyncio
 import logging
+import time
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -45,6 +47,7 @@ class Consumer(driver.Consumer):
         self.ledger = OffsetLedger()
         self._fetched: dict[TP, range] = {}
         self._confirmed: dict[TP, int] = {}
+        self.fetch_pause_seconds = self._fetch_at = 0.0
 
     def first_undelivered(self, tp: TP) -> int | None:
         """Where this partition's lag starts, or None until its position is known."""
@@ -59,6 +62,14 @@ class Consumer(driver.Consumer):
 
     def _new_consumer_thread(self) -> ConsumerThread:
         return ConsumerThread(self, loop=self.loop, beacon=self.beacon)
+
+    async def _getmany(self, active_partitions: Any, timeout: float) -> Any:
+        # Below the peak rate, Faust would fetch each record alone, at more cost than its scoring.
+        await asyncio.sleep(self._fetch_at - time.monotonic())
+        found = await super()._getmany(active_partitions, timeout)
+        caught_up = sum(map(len, found.values())) < self.app.conf.broker_max_poll_records
+        self._fetch_at = time.monotonic() + self.fetch_pause_seconds * caught_up
+        return found
 
     def _to_message(self, tp: TP, record: Any) -> Any:
         first = self._fetched[tp].start if tp in self._fetched else record.offset

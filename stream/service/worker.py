@@ -1,6 +1,7 @@
 """A worker's life: start, run until a signal or a fatal fault, finish what was begun."""
 
 import asyncio
+import gc
 import logging
 import signal
 from collections.abc import Coroutine
@@ -30,6 +31,9 @@ log = logging.getLogger(__name__)
 DRAIN_SECONDS = 20
 STOP_SECONDS = 5
 BROKER_RETRY_SECONDS = 3
+LINGER_MS = 5
+# With Python's 700, the collector walks over the posts in flight many times a second.
+ALLOCATIONS_PER_COLLECTION = 50_000
 
 
 class Worker:
@@ -72,7 +76,9 @@ class Worker:
         media = MediaReader(settings, settings.media_folder, confined=True)
         scorer = await stack.enter_async_context(Scorer(settings, media, cache))
         await scorer.post_model.start()
-        writer = Writer(await stack.enter_async_context(new_producer(settings)))
+        writer = Writer(
+            await stack.enter_async_context(new_producer(settings, linger_ms=LINGER_MS))
+        )
         offsets = await stack.enter_async_context(new_consumer(settings))
         reading: dict[App, Delivery] = {}
         stack.push_async_callback(lambda: asyncio.gather(*starmap(self._drain, reading.items())))
@@ -87,6 +93,8 @@ class Worker:
         if settings.terms:
             groups = {lane.topic: lane.group for lane in lanes_of(settings)}
             self._spawn(TrendLeader(settings, groups, writer).run())
+        gc.freeze()
+        gc.set_threshold(ALLOCATIONS_PER_COLLECTION)
         self._scorer = scorer
         self._spawn(self._keep_model_alive(scorer))
 

@@ -33,20 +33,21 @@ def product_model(weight):
 
 
 @pytest.mark.parametrize("steps", sorted({63, weight_steps()}))
-def test_one_huge_token_and_one_of_zeros_cost_the_others_nothing(steps):
+@pytest.mark.parametrize("batched", [False, True])
+def test_one_huge_token_and_one_of_zeros_cost_the_others_nothing(steps, batched):
     rng = np.random.default_rng(0)
     weight, x = (rng.normal(size=shape).astype(np.float32) for shape in ((256, 300), (9, 256)))
     x[0] *= 1e4
     x[1] = weight[:, 0] = 0
     model = product_model(weight)
-    assert quantise(model, steps)
+    assert quantise(model, steps, batched=batched)
     (found,) = open_session(model.SerializeToString()).run(None, {"x": x})
     errors, sizes = (np.linalg.norm(y, axis=1) for y in (found - x @ weight, x @ weight))
     assert (errors <= 0.025 * sizes).all()
 
 
 def test_small_products_stay_exact():
-    assert not quantise(product_model(np.ones((128, 512), np.float32)), 127)
+    assert not quantise(product_model(np.ones((128, 512), np.float32)), 127, batched=True)
 
 
 def test_the_shipped_model_in_int8_agrees_with_fp32_and_ignores_its_batch():
@@ -60,9 +61,10 @@ def test_the_shipped_model_in_int8_agrees_with_fp32_and_ignores_its_batch():
         sun, rain = network.see(frames)
         rows = [Row(found[0], None) for found in reader.windows(texts)]
         rows += [Row([], rain), rows[2]._replace(picture=sun)]
+        rows.append(Row([5, 6, 7, *rows[3].window], None))  # pads that row in its batch
         logits = network.logits(rows)
         shares = np.array([spec.probabilities(row[None], "text") for row in logits])
-        return description, shares, (network.logits(rows[3:4]) == logits[3]).all()
+        return description, shares, np.allclose(network.logits(rows[3:4]), logits[3], atol=1e-5)
 
     (description, fast, same_alone), (_, exact, _) = score("auto"), score("fp32")
     torch.set_num_threads(threads)

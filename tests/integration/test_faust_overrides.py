@@ -127,3 +127,23 @@ def test_a_full_buffer_does_not_pause_the_partition(deployment):
 
     deployment.send([b"post"], partition=0)
     asyncio.run(run())
+
+
+def test_a_fetch_that_caught_up_puts_off_the_next(deployment):
+    async def run():
+        async with agent(deployment, 1) as (app, _):
+            assert app.consumer.fetch_pause_seconds > 0
+            assert app.consumer._fetch_at > 0
+
+    deployment.send([b"post"], partition=0)
+    asyncio.run(run())
+
+
+def test_nothing_is_written_into_the_working_folder(deployment, monkeypatch, tmp_path_factory):
+    async def run():
+        async with agent(deployment, 1):
+            assert list(folder.iterdir()) == []
+
+    monkeypatch.chdir(folder := tmp_path_factory.mktemp("working"))
+    deployment.send([b"post"])
+    asyncio.run(run())
