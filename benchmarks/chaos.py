@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import logging
 import random
 import signal
 import tempfile
@@ -145,6 +146,7 @@ async def run(
 def main(
     records: int = 50_000, faults: int = 20, seed: int = 0, data_dir: Path = Path("../shared/data")
 ) -> None:
+    logging.getLogger("aiokafka").setLevel(logging.CRITICAL)  # it logs each failed connection
     stream = mixed_records(data_dir, seed)
     chosen = {post_id: (value, good) for post_id, value, good in islice(stream, records)}
     with ExitStack() as stack:

@@ -52,6 +52,8 @@ def score(
     with _destination(output, source, settings) as keep:
         folder = source.folder if source else Path()
         counts = asyncio.run(_score_all(entries, folder, settings, keep, bool(output)))
+    if not counts:
+        complain(f"{file} holds no posts")
     if counts["skipped"]:
         complain(f"Passed over {counts['skipped']:,} events that are not posts")
     if counts["rejected"]:

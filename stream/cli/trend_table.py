@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 
 from rich import box
+from rich.console import Group
 from rich.table import Table
 from rich.text import Text
 
@@ -30,7 +31,7 @@ class TrendTable:
         if len(kept) > self._count:
             del kept[min(kept)]
 
-    def __rich__(self) -> Table | Text:
+    def __rich__(self) -> Group | Text:
         if not self._windows:
             return Text("No window has closed yet. Workers count the terms given by --terms.")
         newest = max((w for found in self._windows.values() for w in found.values()), key=_end)
@@ -38,29 +39,32 @@ class TrendTable:
         starts = [newest.start - back * width for back in reversed(range(self._count))]
         title = f"{self._count} windows of {width.total_seconds():g} s, to {_clock(newest.end)}"
         table = Table(title=title, title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False)
-        for name in ("term", "posts", "volume", "neg/neu/pos %", "score", "mood", "alert"):
+        for name in ("term", "posts", "volume", "neg/neu/pos %", "score", "mood"):
             right = name in ("posts", "score")
-            table.add_column(name, justify="right" if right else "left", no_wrap=name != "alert")
+            table.add_column(name, justify="right" if right else "left", no_wrap=name != "term")
         for term, found in sorted(self._windows.items()):
-            table.add_row(
-                Text(printable(term)), *self._cells(term, [*map(found.get, starts)], starts[0])
-            )
-        return table
+            table.add_row(Text(printable(term)), *_cells([*map(found.get, starts)]))
+        recent = (alert for _, alert in sorted(self._alerts.items()) if alert.start >= starts[0])
+        return Group(table, *map(_alert_line, recent))
 
-    def _cells(self, term: str, windows: list[TrendWindow | None], since: datetime) -> list[Text]:
-        most = max((window.posts for window in windows if window), default=0) or 1
-        volume = _sparkline(window.posts / most if window else None for window in windows)
-        scores = [window.mean_score if window else None for window in windows]
-        mood = _sparkline(None if score is None else (score + 1) / 2 for score in scores)
-        mix = score = alert = Text()
-        if (now := windows[-1]) and now.posts:
-            counts = (now.labels.get(label, 0) for label in ("negative", "neutral", "positive"))
-            mix = Text("/".join(f"{100 * count / now.posts:.0f}" for count in counts))
-            score = Text("" if now.mean_score is None else f"{now.mean_score:+.2f}")
-        if (shift := self._alerts.get(term)) and shift.start >= since:
-            change = f"{shift.usual_score:+.2f} to {shift.mean_score:+.2f} at {_clock(shift.start)}"
-            alert = Text(change, "red" if shift.direction == "negative" else "green")
-        return [Text(f"{now.posts if now else 0:,}"), volume, mix, score, mood, alert]
+
+def _cells(windows: list[TrendWindow | None]) -> list[Text]:
+    most = max((window.posts for window in windows if window), default=0) or 1
+    volume = _sparkline(window.posts / most if window else None for window in windows)
+    scores = [window.mean_score if window else None for window in windows]
+    mood = _sparkline(None if score is None else (score + 1) / 2 for score in scores)
+    mix = score = Text()
+    if (now := windows[-1]) and now.posts:
+        counts = (now.labels.get(label, 0) for label in ("negative", "neutral", "positive"))
+        mix = Text("/".join(f"{100 * count / now.posts:.0f}" for count in counts))
+        score = Text("" if now.mean_score is None else f"{now.mean_score:+.2f}")
+    return [Text(f"{now.posts if now else 0:,}"), volume, mix, score, mood]
+
+
+def _alert_line(alert: Alert) -> Text:
+    verb, colour = ("fell", "red") if alert.direction == "negative" else ("rose", "green")
+    change = f"{verb} from {alert.usual_score:+.2f} to {alert.mean_score:+.2f}"
+    return Text(f"{_clock(alert.start)}  {printable(alert.term)} {change}", colour)
 
 
 def _sparkline(shares: Iterable[float | None]) -> Text:

@@ -4,8 +4,10 @@ import asyncio
 import io
 import socket
 from ipaddress import ip_network
+from urllib.parse import urlsplit
 
 import aiohttp
+from cachetools import TTLCache
 
 from feeds.media import MediaError, check_size
 from stream import metrics
@@ -14,6 +16,10 @@ from stream.settings import ScoringSettings
 
 ATTEMPTS = 3
 FIRST_PAUSE_SECONDS = 0.25
+# At the full deadline each, the posts of a host that hangs would pile up until they block the rest.
+TIMEOUTS_TO_SUSPECT = 4
+SUSPECTS_SHARE = 1 / 15
+SUSPECTED_SECONDS = 120
 _PASSING_STATUSES = {408, 429, 500, 502, 503, 504}
 _REFUSAL = "`url` leads to an address that is not public (see --allowed-networks)"
 
@@ -26,6 +32,7 @@ class Downloader:
     def __init__(self, settings: ScoringSettings) -> None:
         self._settings = settings
         self._allowed = [ip_network(part) for part in settings.allowed_networks.split(",") if part]
+        self._timeouts: TTLCache[str, int] = TTLCache(10_000, SUSPECTED_SECONDS)
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0, socket_factory=self._checked_socket),
             cookie_jar=aiohttp.DummyCookieJar(),
@@ -43,18 +50,28 @@ class Downloader:
 
     async def save(self, url: str, file: io.BufferedIOBase, limit: int, seconds: float) -> None:
         """The deadline covers every redirect and retry."""
+        host = host_of(url)
+        suspect = self._timeouts.get(host, 0) >= TIMEOUTS_TO_SUSPECT
+        seconds *= SUSPECTS_SHARE if suspect else 1
         try:
             with metrics.STAGE.labels("download").time():
                 async with asyncio.timeout(seconds):
-                    for attempt in range(ATTEMPTS - 1):
-                        try:
-                            return await self._attempt(url, limit, file)
-                        except _PassingError:
-                            file.truncate(file.seek(0))
-                            await asyncio.sleep(FIRST_PAUSE_SECONDS * 4**attempt)
-                    return await self._attempt(url, limit, file)
+                    await self._retrying(url, limit, file)
         except TimeoutError:
-            raise MediaError(f"the download passed its deadline of {seconds:g} s") from None
+            if not suspect:
+                self._timeouts[host] = self._timeouts.get(host, 0) + 1
+            reason = ", shortened because its host keeps missing it" * suspect
+            raise MediaError(f"the download passed its deadline of {seconds:g} s{reason}") from None
+        self._timeouts.pop(host, None)
+
+    async def _retrying(self, url: str, limit: int, file: io.BufferedIOBase) -> None:
+        for attempt in range(ATTEMPTS - 1):
+            try:
+                return await self._attempt(url, limit, file)
+            except _PassingError:
+                file.truncate(file.seek(0))
+                await asyncio.sleep(FIRST_PAUSE_SECONDS * 4**attempt)
+        return await self._attempt(url, limit, file)
 
     async def _attempt(self, url: str, limit: int, file: io.BufferedIOBase) -> None:
         if not url.lstrip().lower().startswith(("http://", "https://")):
@@ -86,3 +103,10 @@ class Downloader:
         if not is_allowed(str(address[0]), self._allowed):
             raise OSError(None, _REFUSAL)
         return socket.socket(family, kind, protocol)
+
+
+def host_of(url: str) -> str:
+    try:
+        return urlsplit(url).netloc
+    except ValueError:
+        return ""

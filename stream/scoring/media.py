@@ -6,12 +6,11 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, nullcontext
 from io import BufferedRandom, BufferedReader
 from pathlib import Path
-from urllib.parse import urlsplit
 from weakref import WeakValueDictionary
 
 from feeds.media import MediaError, open_path, read_inline, read_path
 from feeds.posts import Medium
-from stream.scoring.downloads import Downloader
+from stream.scoring.downloads import Downloader, host_of
 from stream.scoring.scratch import remove_abandoned_folders, scratch_folder
 from stream.settings import ScoringSettings
 
@@ -36,7 +35,7 @@ class MediaReader:
     @asynccontextmanager
     async def images(self, media: list[Medium]) -> AsyncIterator[list[bytes | MediaError]]:
         """Only so many posts hold media at once, and one slow host cannot take all the places."""
-        host = next((_host(medium.url) for medium in media if medium.url), "")
+        host = next((host_of(medium.url) for medium in media if medium.url), "")
         turn = self._hosts.setdefault(host, asyncio.Semaphore(POSTS_PER_HOST))
         async with turn if host else nullcontext(), self._holding:
             yield await asyncio.gather(*map(self._image, media))
@@ -79,10 +78,3 @@ class MediaReader:
             )
         except MediaError as error:
             return error.with_traceback(None)
-
-
-def _host(url: str) -> str:
-    try:
-        return urlsplit(url).netloc
-    except ValueError:
-        return ""

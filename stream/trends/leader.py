@@ -8,10 +8,8 @@ from contextlib import AsyncExitStack
 from math import inf
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
-from aiokafka.errors import IllegalStateError, KafkaError
 
 from feeds.posts import to_json
-from stream.errors import StartupError
 from stream.kafka import admin_client, new_consumer
 from stream.settings import WorkerSettings
 from stream.trends.counting import Counting
@@ -42,7 +40,7 @@ class TrendLeader:
                         if self._partition in member.assignment():
                             member.pause(*member.assignment())  # it is here only to hold the task
                             await self._lead(member)
-            except (KafkaError, IllegalStateError, StartupError, OSError) as error:
+            except Exception as error:  # the log holds all, so posts need not stop for this
                 log.warning("Trends start again after %s", type(error).__name__)
                 await asyncio.sleep(RETRY_SECONDS)
 

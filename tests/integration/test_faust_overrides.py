@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import time
 from contextlib import asynccontextmanager
 
 from aiokafka.errors import RequestTimedOutError
@@ -131,9 +132,12 @@ def test_a_full_buffer_does_not_pause_the_partition(deployment):
 
 def test_a_fetch_that_caught_up_puts_off_the_next(deployment):
     async def run():
-        async with agent(deployment, 1) as (app, _):
-            assert app.consumer.fetch_pause_seconds > 0
-            assert app.consumer._fetch_at > 0
+        async with agent(deployment, 1) as (app, holder):
+            app.consumer.fetch_pause_seconds, started = 2, time.monotonic()
+            for count in (2, 3):
+                await asyncio.to_thread(deployment.send, [b"post"], 0)
+                await until(lambda count=count: len(holder.events) == count)
+            assert time.monotonic() - started > 2
 
     deployment.send([b"post"], partition=0)
     asyncio.run(run())

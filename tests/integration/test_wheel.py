@@ -4,7 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tests.commands import moodstream
+from tests.commands import moodstream, records
 
 ROOT = Path(__file__).parents[2]
 
@@ -29,6 +29,10 @@ def test_the_demo_runs_from_an_installed_wheel(tmp_path):
         [sys.executable, "-c", where], text=True, **elsewhere
     ).startswith(str(site))
     assert (site / "train" / "configs" / "paper" / "hfm.yaml").is_file()
+
+    (tmp_path / "posts.csv").write_text("text\nI love it\n")
+    (scored,) = records(moodstream("score", "posts.csv", **elsewhere))
+    assert scored["label"] == "positive"
 
     done = moodstream("demo", **elsewhere)
     assert done.returncode == 0, done.stderr

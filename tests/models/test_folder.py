@@ -7,6 +7,7 @@ import torch
 from models import folder
 from models.folder import ModelError, digest, find_model, read_spec
 from models.spec import ModelSpec
+from models.video_spec import VideoSpec
 from models.weights import apply_changes, find_changes, read_weights, save_weights
 
 
@@ -62,3 +63,12 @@ def test_only_changes_are_stored_and_they_restore_the_tuned_weights(tmp_path, bi
     torch.testing.assert_close(read_weights(tmp_path / "again")[1], changes)
     apply_changes(pretrained, changes)
     torch.testing.assert_close(pretrained.weight, tuned.weight, atol=error, rtol=0)
+
+
+def test_a_video_model_of_the_first_release_keeps_its_damping(tmp_path):
+    model = shutil.copytree(find_model("shipped", "video"), tmp_path / "model")
+    fields = json.loads((model / "model.json").read_text()) | {"nonverbal_weight": 0.25}
+    del fields["nonverbal_margin"]
+    (model / "model.json").write_text(json.dumps(fields))
+    spec = read_spec(model, VideoSpec)
+    assert (spec.nonverbal_weight, spec.nonverbal_margin) == (0.25, 0)

@@ -1,4 +1,5 @@
 import asyncio
+import io
 
 import pytest
 
@@ -65,3 +66,24 @@ def test_a_dripping_download_meets_the_deadline(media_server):
 def test_what_is_not_an_http_url_is_refused(url):
     with pytest.raises(MediaError, match="http"):
         fetch(url)
+
+
+def test_a_host_that_keeps_hanging_gets_less_time_until_it_answers(start_media_server, monkeypatch):
+    slow, other = start_media_server(), start_media_server()
+    monkeypatch.setattr("stream.scoring.downloads.SUSPECTS_SHARE", 0.5)
+
+    async def run():
+        downloader = Downloader(ScoringSettings(allowed_networks="127.0.0.1/32"))
+
+        async def shortened(server):
+            with pytest.raises(MediaError, match="deadline") as failure:
+                await downloader.save(f"{server.url}/held", io.BytesIO(), 10**6, 0.05)
+            return "shortened" in str(failure.value)
+
+        found = [await shortened(server) for server in (*[slow] * 5, other)]
+        await downloader.fetch(f"{slow.url}/picture", 10**6)
+        found.append(await shortened(slow))
+        await downloader.close()
+        return found
+
+    assert asyncio.run(run()) == [False] * 4 + [True, False, False]

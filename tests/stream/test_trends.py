@@ -91,12 +91,13 @@ def burst(term):
 
 
 def test_the_table_shows_sparklines_the_alert_and_terms_as_plain_text():
-    table, console = TrendTable(5), Console(width=140, record=True)
+    table, console = TrendTable(5), Console(width=80, record=True)
     for trend in burst("[red]a\x1b[2J"):
         table.add(trend)
     console.print(table)
-    (row,) = (line for line in console.export_text().splitlines() if "[red]a [2J" in line)
-    assert row.split()[2:10] == ["80", "▃▅▆█", "100/0/0", "-0.90", "▇▇▇▁", "+0.67", "to", "-0.90"]
+    row, alert = (line for line in console.export_text().splitlines() if "[red]a [2J" in line)
+    assert row.split()[2:] == ["80", "▃▅▆█", "100/0/0", "-0.90", "▇▇▇▁"]
+    assert alert.endswith("fell from +0.67 to -0.90")
 
 
 def test_gauges_show_only_watched_terms_and_only_while_fresh():

@@ -2,7 +2,7 @@ import pytest
 
 from train.config import TrainingError
 from train.config_files import load_config
-from train.post.datasets import load_data
+from train.post.datasets import load_data, read_labelled
 from train.post.mvsa import join_labels
 
 LABELS = ["negative", "neutral", "positive"]
@@ -99,3 +99,13 @@ def test_mvsa_is_read_as_published(tmp_path):
     (tmp_path / "data" / "4.jpg").unlink()
     with pytest.raises(TrainingError, match=r"4\.jpg is missing"):
         load_data(config, None)
+
+
+def test_a_spreadsheet_with_chosen_columns_is_labelled_posts(tmp_path):
+    file, faults = tmp_path / "posts.csv", []
+    file.write_text("Export\nSays;Mood\nLovely, really;good\nNo label;\n", encoding="utf-8-sig")
+    (example,) = read_labelled(file, faults, {"text": "says", "label": "mood"})
+    assert (example.text, example.label) == ("Lovely, really", "good")
+    assert faults == [f"{file}:4: the post has no `label`"]
+    with pytest.raises(TrainingError, match=r"data\.NAME\.columns\.text="):
+        read_labelled(file, faults)
