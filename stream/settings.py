@@ -90,15 +90,8 @@ class KafkaSettings(Settings):
 
     @model_validator(mode="after")
     def _security_is_complete(self) -> Self:
-        if (
-            len(
-                {
-                    self.protocol.startswith("SASL"),
-                    *map(bool, (self.sasl_username, self.sasl_password)),
-                }
-            )
-            > 1
-        ):
+        sasl = (self.protocol.startswith("SASL"), self.sasl_username, self.sasl_password)
+        if any(sasl) and not all(sasl):
             raise ValueError(
                 "SASL needs --sasl-username, MOODSTREAM_SASL_PASSWORD and a protocol with SASL"
             )

@@ -21,7 +21,9 @@ def engine():
 
 @pytest.fixture(scope="module")
 def shares(engine):
-    return lambda text=None, *images: engine.answer([Job(text, images)]).replies[0].probabilities
+    return lambda text=None, *images: (
+        engine.answer(engine.prepare([Job(text, images)])).replies[0].probabilities
+    )
 
 
 def label(shares):
@@ -140,8 +142,8 @@ def test_a_posts_probabilities_do_not_depend_on_its_batch(engine):
     texts = [f"Order {n} was {'so ' * (n % 9)}{('fine', 'odd', 'late')[n % 3]}" for n in range(60)]
     jobs = [Job(text, (RAIN,) * (n % 10 == 0)) for n, text in enumerate(texts)]
     jobs += [Job(None, (SUNSHINE, RAIN)), Job(FILLER)]
-    for job, verdict in zip(jobs, engine.answer(jobs).replies, strict=True):
-        alone = engine.answer([job]).replies[0]
+    for job, verdict in zip(jobs, engine.answer(engine.prepare(jobs)).replies, strict=True):
+        alone = engine.answer(engine.prepare([job])).replies[0]
         assert verdict.probabilities == pytest.approx(alone.probabilities, abs=0.01)
 
 
@@ -150,7 +152,7 @@ def test_it_keeps_its_accuracy_on_dev_tweets(engine, public_data):
         json.loads(line)
         for line in (public_data / "tweets" / "dev.jsonl").read_bytes().splitlines()
     ]
-    verdicts = engine.answer([Job(post["text"]) for post in posts]).replies
+    verdicts = engine.answer(engine.prepare([Job(post["text"]) for post in posts])).replies
     recalls = []
     for name in engine.ready.labels:
         of_class = [v for v, post in zip(verdicts, posts, strict=True) if post["label"] == name]

@@ -10,6 +10,8 @@ from PIL import Image
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 from transformers import BertConfig, BertModel, ConvNextImageProcessor, ResNetConfig, ResNetModel
 
+from models.inference import onnx_builds, onnx_export
+
 WORDS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "good", "bad", *"abcdefgh"]
 
 
@@ -20,6 +22,13 @@ def one_thread():
     torch.set_num_threads(1)
     yield
     torch.set_num_threads(threads)
+
+
+@pytest.fixture(autouse=True)
+def own_builds(tmp_path, monkeypatch):
+    """Builds of toy models stay out of the user's cache, and skip the start of a process."""
+    monkeypatch.setattr(onnx_builds, "user_cache_path", lambda _: tmp_path / "builds")
+    monkeypatch.setattr(onnx_builds, "_export", lambda model, to, _: onnx_export.main(model, to))
 
 
 @pytest.fixture(scope="session")

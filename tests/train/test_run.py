@@ -59,7 +59,10 @@ def test_a_run_learns_from_both_modalities_and_the_service_agrees(
 
     engine = PostEngine(ScoringSettings(post_model=str(output), device="cpu", precision=precision))
     jobs = [Job(p["text"], ((tmp_path / p["images"][0]["path"]).read_bytes(),)) for p in posts]
-    served = [max(v.probabilities, key=v.probabilities.get) for v in engine.answer(jobs).replies]
+    served = [
+        max(v.probabilities, key=v.probabilities.get)
+        for v in engine.answer(engine.prepare(jobs)).replies
+    ]
     right = sum(label == post["label"] for label, post in zip(served, posts, strict=True))
     assert 100 * right / len(posts) == pytest.approx(test["metrics"]["accuracy"])
 
@@ -111,7 +114,9 @@ def test_learning_images_leaves_text_as_it_was_and_new_classes_drop_them(
 ):
     def served(folder):
         engine = PostEngine(ScoringSettings(post_model=str(folder), precision="fp32"))
-        return engine.ready.reads_images, engine.answer([Job("good a b")]).replies[0].probabilities
+        return engine.ready.reads_images, engine.answer(engine.prepare([Job("good a b")])).replies[
+            0
+        ].probabilities
 
     short = ("stages.frozen.epochs=1", "stages.tuned.epochs=0", "model.fusion.text_alone=true")
     text = train(config_file, *short, "model.image=null", f"output={tmp_path}/text")
@@ -179,8 +184,10 @@ def test_fine_tuning_teaches_the_shipped_model_a_users_jargon(write_posts, tmp_p
         "finetune", f"data.mine.train={file}", f"output={tmp_path}/run", f"cache={tmp_path}/cache",
         "batch_size=8", "stages.tuned.text_lr=1e-4", "stages.tuned.epochs=3",
     )  # fmt: skip
-    engine = PostEngine(ScoringSettings(post_model=str(output)))
-    verdicts = engine.answer([Job(f"Order 99 is {word}") for word in meanings]).replies
+    engine = PostEngine(ScoringSettings(post_model=str(output), precision="fp32"))
+    verdicts = engine.answer(
+        engine.prepare([Job(f"Order 99 is {word}") for word in meanings])
+    ).replies
     assert [max(v.probabilities, key=v.probabilities.get) for v in verdicts] == [
         "positive",
         "negative",

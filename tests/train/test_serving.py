@@ -13,12 +13,7 @@ from models.spec import ModelSpec
 
 
 @pytest.fixture
-def new_model(backbones, tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    monkeypatch.setattr(
-        onnx_builds, "_export", lambda model, build, _: onnx_export.main(model, build)
-    )
-
+def new_model(backbones, tmp_path):
     def save(*modalities):
         parts = {name: backbones[name] for name in modalities}
         fusion = {"width": 16, "heads": 2, "layers": 1, "image_layers": 1}
