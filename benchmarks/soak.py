@@ -60,8 +60,8 @@ def main(minutes: int = 20, rate: int = 60, data_dir: Path = Path("../shared/dat
     with running_worker(terms="tomorrow,love,#news", trend_seconds=5) as (settings, worker):
         memory = asyncio.run(soak(settings, worker, minutes, rate, data_dir))
     warm = max(round(minutes * WARM_UP_SHARE), 1)
-    growth = memory[-1] / memory[warm - 1] - 1
-    print(f"Growth from minute {warm} to minute {minutes}: {growth:+.1%}")
+    growth = max(memory[warm - 1 :]) / memory[warm - 1] - 1
+    print(f"Growth from minute {warm} to the highest later one: {growth:+.1%}")
     raise typer.Exit(0 if growth < MOST_GROWTH else 1)
 
 
