@@ -13,7 +13,7 @@ demo: install
 
 test: install lint
 	@sh scripts/install-programs.sh kcat promtool
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

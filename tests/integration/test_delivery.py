@@ -102,12 +102,12 @@ def test_a_worker_that_cannot_progress_turns_unhealthy_and_exits_uncommitted(
 
 def test_a_slow_batch_does_not_cost_the_worker_its_place_in_the_group(deployment):
     """Each poll's records take several times the stall limit, though posts keep finishing."""
-    worker = deployment.start_worker(stall_seconds=5, batch_size=1, threads=1)
+    worker = deployment.start_worker(stall_seconds=7, batch_size=1, threads=1)
     (model,) = psutil.Process(worker.process.pid).children()
     posts = [post | {"text": post["text"] * 8} for post in distinct_posts(200)]
     model.suspend()
     deployment.send(posts, partition=0)
-    for _ in range(8):
+    for _ in range(10):
         time.sleep(1.5)
         done = scored(worker)
         while scored(worker) == done:
