@@ -1,6 +1,7 @@
 """A single Apache Kafka node in KRaft mode, run from the jars on Maven Central."""
 
 import base64
+import fcntl
 import hashlib
 import json
 import shutil
@@ -94,7 +95,10 @@ def _properties(storage: Path, ports: Mapping[str, int], extra: Mapping[str, obj
 def _fetch_jars(announce: Callable[[str], object]) -> Path:
     cache = user_cache_path("moodstream", ensure_exists=True)
     jars = cache / f"kafka-{hashlib.sha256(POM.read_bytes()).hexdigest()[:12]}"
-    if not jars.is_dir():
+    with (cache / "kafka.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # two Mavens at once can damage their shared repository
+        if jars.is_dir():
+            return jars
         maven = find_program("mvn")
         announce("Fetching Apache Kafka with Maven (only this once)")
         with tempfile.TemporaryDirectory(dir=cache) as work:
@@ -104,8 +108,7 @@ def _fetch_jars(announce: Callable[[str], object]) -> Path:
                 "Fetching Kafka",
                 [maven, "-B", "-q", "-f", pom, "dependency:copy-dependencies", *options],
             )
-            if not jars.is_dir():  # another launcher may have been quicker
-                fetched.rename(jars)
+            fetched.rename(jars)
     return jars
 
 

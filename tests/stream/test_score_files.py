@@ -72,6 +72,7 @@ def png_bomb(side):
     return b"\x89PNG\r\n\x1a\n" + header + chunk(b"IDAT", zlib.compress(bytes(10**7)))
 
 
+@pytest.mark.usefixtures("expected")  # it builds the engine, which needs more than the cap
 def test_every_limit_is_refused_by_name_under_a_memory_cap(tmp_path, media_server):
     with (tmp_path / "huge.png").open("wb") as sparse:
         sparse.truncate(10**10)
