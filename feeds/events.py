@@ -1,17 +1,15 @@
 """What a record holds, whether it is a plain post or a feed's own event."""
 
 from collections.abc import Callable, Iterator
-from typing import TypeVar
 
 import msgspec
 
 from feeds.limits import FeedOptions
 from feeds.native import bluesky, mastodon, x
-from feeds.posts import Deleted, Fields, Post, Rejected, parse_object, read_id, to_post
+from feeds.posts import Deleted, Fields, Post, PostT, Rejected, parse_object, read_id, to_post
 
 Event = Post | Deleted | Rejected
 Reader = Callable[[Fields, FeedOptions], Iterator[Fields | Deleted]]
-PostT = TypeVar("PostT", bound=Post)
 
 _USERS_OWN_FIELDS = ("meta", "label", "back_translation")
 

@@ -3,6 +3,8 @@
 import asyncio
 
 BYTES_IN_FLIGHT = 64 * 1024 * 1024
+BATCHES_IN_FLIGHT = 3  # two in the model process, and one that fills
+UNCONFIRMED_RECORDS = 4096  # on their way to Kafka
 
 
 class Window:

@@ -15,11 +15,10 @@ from stream.errors import StartupError
 from stream.kafka import create_topics, new_producer
 from stream.packing import pack_post
 from stream.settings import KafkaSettings
-from stream.window import Window
+from stream.window import UNCONFIRMED_RECORDS, Window
 from stream.writer import RecordTooLarge, Writer
 
 PATIENCE_SECONDS = 120
-RECORDS_IN_FLIGHT = 4096
 
 
 @with_settings(
@@ -53,7 +52,7 @@ def publish(
 async def publish_file(source: Source, settings: KafkaSettings) -> Counter[str]:
     """Count the posts `sent`, `skipped` and `refused`. Each refusal is named on standard error."""
     topic, counts = settings.posts_topic, Counter[str]()
-    window = Window(RECORDS_IN_FLIGHT)
+    window = Window(UNCONFIRMED_RECORDS)
     unconfirmed: list[int] = []
     await create_topics(settings, [topic])
 

@@ -19,7 +19,7 @@ from stream.ingest.cursor import Cursor
 from stream.ingest.feeds import Feed
 from stream.kafka import create_topics, new_producer
 from stream.settings import IngestSettings
-from stream.window import Window
+from stream.window import UNCONFIRMED_RECORDS, Window
 from stream.writer import RecordTooLarge, Writer
 
 log = logging.getLogger(__name__)
@@ -28,7 +28,6 @@ FIRST_PAUSE_SECONDS = 1
 LONGEST_PAUSE_SECONDS = 60
 # A connection that lasts this long was sound, and the next pause is short again.
 SOUND_SECONDS = 30
-RECORDS_IN_FLIGHT = 4096
 DRAIN_SECONDS = 10
 REPORT_SECONDS = 60
 _LASTING_STATUSES = {400, 401, 403, 404, 410, 422}
@@ -38,7 +37,7 @@ class Follower:
     def __init__(self, settings: IngestSettings, feed: Feed, cursor: Cursor) -> None:
         self._settings, self._feed, self._cursor = settings, feed, cursor
         self._terms, self._languages = Terms(settings.terms), _languages(settings.languages)
-        self._window, self._counts = Window(RECORDS_IN_FLIGHT), Counter[str]()
+        self._window, self._counts = Window(UNCONFIRMED_RECORDS), Counter[str]()
         self._sending: set[asyncio.Task[None]] = set()
 
     async def run(self) -> None:

@@ -10,9 +10,7 @@ from feeds.posts import Deleted, Post, Rejected
 from stream.records import Failure, Result, failure
 from stream.scoring.scorer import Scorer
 from stream.settings import ScoringSettings
-from stream.window import Window
-
-BATCHES_IN_FLIGHT = 3
+from stream.window import BATCHES_IN_FLIGHT, Window
 
 
 class Scored(NamedTuple):

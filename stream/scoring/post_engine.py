@@ -27,6 +27,7 @@ REMEMBERED_IMAGE_BYTES = 8 * 1024 * 1024
 class _Prepared:
     jobs: list[Job]
     windows: list[list[list[int]]] = field(default_factory=list)
+    keys: dict[bytes, bytes] = field(default_factory=dict)  # each image's digest
     # Each image is in one of these three.
     seen: dict[bytes, np.ndarray] = field(default_factory=dict)
     frames: dict[bytes, list[np.ndarray]] = field(default_factory=dict)
@@ -59,7 +60,9 @@ class PostEngine(Engine):
         texts = [job.text or "" for job in jobs]
         batch.windows = self._reader.windows(texts) if self._reader else [[] for _ in jobs]
         batch.seconds["tokenise"] = (tokenised := time.perf_counter()) - started
-        images = {data: _key(data) for job in jobs for data in job.images}
+        images = batch.keys = {
+            data: hashlib.sha256(data).digest() for job in jobs for data in job.images
+        }
         if images and (spec := self._spec.architecture.image):
             with self._remembering:
                 known = self._remembered
@@ -107,7 +110,7 @@ class PostEngine(Engine):
         for data, frames in batch.frames.items():
             batch.seen[data] = np.array([*islice(tokens, len(frames))])
             with self._remembering:
-                self._remembered[_key(data)] = batch.seen[data]
+                self._remembered[batch.keys[data]] = batch.seen[data]
         batch.seconds["images"] = time.perf_counter() - started
 
     def _rows(self, job: Job, windows: list[list[int]], seen: dict[bytes, np.ndarray]) -> list[Row]:
@@ -117,7 +120,3 @@ class PostEngine(Engine):
         if self._reader is None or self._reader.is_empty(windows):
             return [Row([], picture)]
         return [Row(window, picture) for window in windows]
-
-
-def _key(image: bytes) -> bytes:
-    return hashlib.sha256(image).digest()

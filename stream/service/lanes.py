@@ -7,8 +7,8 @@ clips, or a rebalance that waits for a long clip, hold up text.
 from dataclasses import dataclass
 
 from stream.settings import WorkerSettings
+from stream.window import BATCHES_IN_FLIGHT
 
-BATCHES_IN_FLIGHT = 3  # two in the model process, and one that fills
 CLIPS_IN_FLIGHT = 4
 
 

@@ -44,7 +44,7 @@ class Outputs:
     async def _result(self, result: Result, message: Message) -> None:
         await self._writer.write(self._settings.sentiment_topic, result.id, to_json(result))
         if result.terms:
-            published = published_ms(message.headers, round(message.timestamp * 1000))
+            published = _published_ms(message)
             mention = Mention(result.id, published, result.terms, result.label, result.score)
             # Never stamped before its post, so that a search by time finds all of a window.
             stamp = max(published, int(time.time() * 1000))
@@ -57,8 +57,7 @@ class Outputs:
 
     async def _move(self, post: Post, post_id: str, message: Message, whole_record: bool) -> None:
         value = message.value if whole_record and message.value else to_json(post)
-        published = published_ms(message.headers, round(message.timestamp * 1000))
-        headers = carried_headers(None if post.id else post_id, published)
+        headers = carried_headers(None if post.id else post_id, _published_ms(message))
         await self._writer.write(self._settings.videos_topic, post_id, value, headers)
         metrics.POSTS.labels("moved", "").inc()
 
@@ -68,3 +67,8 @@ class Outputs:
         await self._writer.write(self._settings.errors_topic, post_id, to_json(record))
         metrics.POSTS.labels("rejected", "").inc()
         metrics.ERRORS.labels(rejected.code).inc()
+
+
+def _published_ms(message: Message) -> int:
+    """Faust gives timestamps in seconds."""
+    return published_ms(message.headers, round(message.timestamp * 1000))
