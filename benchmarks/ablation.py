@@ -9,10 +9,10 @@ from typing import Annotated
 
 import typer
 
-from train.config_files import load_config
-from train.post.config import PostConfig
-from train.run import train
-from train.video.config import VideoConfig
+from moodstream.train.config_files import load_config
+from moodstream.train.post.config import PostConfig
+from moodstream.train.run import train
+from moodstream.train.video.config import VideoConfig
 
 SMALL_TRAINING_SET = 6000
 ROWS = {

@@ -9,8 +9,8 @@ import typer
 
 from benchmarks.deployment import Posts, moodstream, read_posts, running_worker, score_sets
 from benchmarks.tables import print_findings
-from train.post.metrics import figures, measure
-from train.report import with_intervals
+from moodstream.train.post.metrics import figures, measure
+from moodstream.train.report import with_intervals
 
 LABELS = ["negative", "neutral", "positive"]
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import typer
 
 from benchmarks.deployment import Posts, read_posts, resident_mb, round_trip, running_worker
-from stream.local.launcher import LocalWorker
-from stream.settings import KafkaSettings
+from moodstream.stream.local.launcher import LocalWorker
+from moodstream.stream.settings import KafkaSettings
 
 
 async def drain(settings: KafkaSettings, worker: LocalWorker, posts: Posts) -> tuple[float, float]:

@@ -11,14 +11,14 @@ import torch
 from transformers import pipeline
 
 from benchmarks.deployment import Posts
-from models.device import choose_device
-from models.folder import find_model, read_spec
-from models.images import decode_image
-from models.inference.loading import load_stages
-from models.spec import ModelSpec
-from stream.scoring.post_engine import PostEngine
-from stream.scoring.protocol import Job
-from stream.settings import ScoringSettings
+from moodstream.models.images.decoding import decode_image
+from moodstream.models.runtime.device import choose_device
+from moodstream.models.runtime.loading import load_stages
+from moodstream.models.spec import PostSpec
+from moodstream.models.store.folder import find_model, read_spec
+from moodstream.stream.host.post_engine import PostEngine
+from moodstream.stream.host.protocol import Job
+from moodstream.stream.settings import ScoringSettings
 
 
 def _best_rate(run: Callable[[Any, int], object], items: Sequence[Any], *sizes: int) -> float:
@@ -45,7 +45,7 @@ def eager_rate(posts: Posts) -> float:
     folder = find_model("shipped", "post")
     stages, reader = load_stages(folder, torch.float32)
     stages.to(device)
-    image = read_spec(folder, ModelSpec).architecture.image
+    image = read_spec(folder, PostSpec).architecture.image
 
     def run(chosen: Posts, size: int) -> None:
         assert reader is not None and image is not None

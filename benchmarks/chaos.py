@@ -18,11 +18,11 @@ import typer
 from redis import Redis, RedisError
 
 from benchmarks.deployment import PATIENCE_SECONDS, mixed_records
-from stream.kafka import create_topics, new_producer, topic_reader
-from stream.local.launcher import LocalServices, LocalWorker, local_services
-from stream.local.processes import Service
-from stream.settings import KafkaSettings
-from stream.writer import Record, Writer
+from moodstream.stream.kafka.clients import create_topics, new_producer, topic_reader
+from moodstream.stream.kafka.writer import Record, Writer
+from moodstream.stream.local.launcher import LocalServices, LocalWorker, local_services
+from moodstream.stream.local.processes import Service
+from moodstream.stream.settings import KafkaSettings
 
 TERM = "tomorrow"
 SETTINGS = {"threads": 1, "session_seconds": 6, "model_timeout_seconds": 15, "trend_seconds": 10}

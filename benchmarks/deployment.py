@@ -17,9 +17,9 @@ from typing import Any
 import msgspec
 import psutil
 
-from stream.kafka import new_producer, topic_reader
-from stream.local.launcher import LocalWorker, local_services
-from stream.settings import KafkaSettings
+from moodstream.stream.kafka.clients import new_producer, topic_reader
+from moodstream.stream.local.launcher import LocalWorker, local_services
+from moodstream.stream.settings import KafkaSettings
 
 Posts = list[dict[str, Any]]
 PATIENCE_SECONDS = 1200

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import torch
 
-TESTS = ["kernels/test_lmf.py", "kernels/test_supcon_triton.py", "inference/test_torch_network.py"]
+TESTS = ["kernels/test_lmf.py", "kernels/test_supcon_triton.py", "models/runtime/test_in_torch.py"]
 
 
 def run_tests() -> list[tuple[str, bool, str]]:

@@ -10,10 +10,10 @@ from statistics import median
 import typer
 
 from benchmarks.deployment import mixed_records, resident_mb, running_worker
-from stream.cli.demo import SAMPLES
-from stream.kafka import new_producer, topic_reader
-from stream.local.launcher import LocalWorker
-from stream.settings import KafkaSettings
+from moodstream.cli.demo import SAMPLES
+from moodstream.stream.kafka.clients import new_producer, topic_reader
+from moodstream.stream.local.launcher import LocalWorker
+from moodstream.stream.settings import KafkaSettings
 
 WARM_UP_SHARE = 0.2
 CLIP_EVERY_SECONDS = 20

@@ -1,6 +1,6 @@
 """Figures as Markdown tables, ready for the docs."""
 
-from train.report import as_figure
+from moodstream.train.report import as_figure
 
 Figures = tuple[dict[str, float], dict[str, tuple[float, float]]]  # values, and their intervals
 

@@ -14,10 +14,10 @@ import typer
 
 from benchmarks.baselines import eager_rate, engine_rate, pipeline_rate
 from benchmarks.deployment import Posts, read_posts, round_trip, running_worker
-from models.folder import find_model, read_spec
-from models.spec import ModelSpec
-from stream.kafka import create_topics
-from stream.settings import KafkaSettings
+from moodstream.models.spec import PostSpec
+from moodstream.models.store.folder import find_model, read_spec
+from moodstream.stream.kafka.clients import create_topics
+from moodstream.stream.settings import KafkaSettings
 
 TEXT_POSTS = 6000
 IMAGE_POSTS = 400
@@ -73,7 +73,7 @@ def main(data_dir: Path = Path("../shared/data")) -> None:
     texts: Posts = [{"text": text} for text in distinct]
     posts, unseen = texts[:TEXT_POSTS], texts[TEXT_POSTS:]
     pictured = pictured_posts(data_dir / "mvsa-single" / "train.jsonl")
-    backbone = read_spec(find_model("shipped", "post"), ModelSpec).architecture.text
+    backbone = read_spec(find_model("shipped", "post"), PostSpec).architecture.text
     assert backbone is not None
     gc.freeze()  # or a pause in this process, which holds torch, would count as latency
     with running_worker() as (settings, worker):

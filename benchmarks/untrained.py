@@ -8,9 +8,9 @@ from typing import Any
 import torch
 from transformers import AutoModel, BertConfig, SiglipVisionConfig
 
-from models.inference.stages import Stages
-from models.mlfc import MLFC
-from models.vision import VisionEncoder
+from moodstream.models.backbones.vision import VisionEncoder
+from moodstream.models.post.mlfc import MLFC
+from moodstream.models.post.network import Stages
 
 SHIPPED = Path(__file__).parents[1] / "models" / "shipped" / "post" / "model.json"
 VOCABULARY = 1000

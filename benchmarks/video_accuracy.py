@@ -13,12 +13,12 @@ from sklearn.metrics import roc_auc_score
 from benchmarks.deployment import Posts, round_trip, running_worker, score_sets
 from benchmarks.synthetic_speech import RATE, speak, write_clip
 from benchmarks.tables import print_findings
-from train.config_files import load_config
-from train.post.metrics import calibration_error
-from train.report import with_intervals
-from train.video.config import VideoConfig
-from train.video.entries import Entry, label_rows, load_entries
-from train.video.metrics import classes_of, figures
+from moodstream.train.config_files import load_config
+from moodstream.train.post.metrics import calibration_error
+from moodstream.train.report import with_intervals
+from moodstream.train.video.config import VideoConfig
+from moodstream.train.video.items import Item, label_rows, load_items
+from moodstream.train.video.metrics import classes_of, figures
 
 SPOKEN_SENTENCES = 100
 
@@ -28,7 +28,7 @@ def over(clip: Path | None, texts: list[str]) -> Posts:
     return [{"video": {"path": str(clip.resolve()), "transcript": text}} for text in texts]
 
 
-def texts_of(entries: list[Entry]) -> list[str]:
+def texts_of(entries: list[Item]) -> list[str]:
     return [entry.text or "" for entry in entries]
 
 
@@ -44,7 +44,7 @@ def main(
     )
     assert isinstance(config, VideoConfig)
     split = "test" if test else "dev"
-    data = {name: splits.get(split, []) for name, splits in load_entries(config).items()}
+    data = {name: splits.get(split, []) for name, splits in load_items(config).items()}
     mosi = texts_of(data["mosi"])
     chosen = random.Random(0).sample(range(len(mosi)), SPOKEN_SENTENCES)
     actors = getattr(config.data["voices"], split)

@@ -6,7 +6,7 @@ from math import prod
 import torch
 from torch import Tensor
 
-from kernels.dispatch import runs_triton
+from moodstream.kernels.dispatch import runs_triton
 
 
 def lmf(
@@ -14,7 +14,7 @@ def lmf(
 ) -> Tensor:
     if not runs_triton(bias):
         return lmf_reference(features, factors, rank_weights, bias)
-    from kernels.lmf_triton import lmf_triton
+    from moodstream.kernels.lmf_triton import lmf_triton
 
     return lmf_triton(features, factors, rank_weights, bias)
 

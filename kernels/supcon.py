@@ -4,13 +4,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from kernels.dispatch import runs_triton
+from moodstream.kernels.dispatch import runs_triton
 
 
 def supcon(embeddings: Tensor, labels: Tensor, temperature: float) -> Tensor:
     if not runs_triton(embeddings):
         return supcon_reference(embeddings, labels, temperature)
-    from kernels.supcon_triton import supcon_triton
+    from moodstream.kernels.supcon_triton import supcon_triton
 
     return supcon_triton(embeddings, labels, temperature)
 

@@ -8,7 +8,7 @@ import triton.language as tl
 from torch import Tensor
 from torch.nn import functional
 
-from kernels.tiles import autotune, dot_precision, load_tile, size_class, store_tile
+from moodstream.kernels.tiles import autotune, dot_precision, load_tile, size_class, store_tile
 
 CONFIGS = [
     triton.Config({"ROWS": rows, "COLUMNS": columns, "DEPTH": 32}, num_warps=warps, num_stages=2)

@@ -5,7 +5,7 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from models.windows import Probabilities, combine_windows
+from moodstream.models.text.windows import Probabilities, combine_windows
 
 Inputs = Literal["text", "image", "text+image"]
 Precision = Literal["auto", "fp32", "bf16", "fp16"]
@@ -83,7 +83,7 @@ class Calibration(Strict):
     bias: list[float]
 
 
-class ModelSpec(Strict):
+class PostSpec(Strict):
     format: Literal[1] = 1
     kind: Literal["mlfc"] = "mlfc"
     labels: list[str] = Field(min_length=2)

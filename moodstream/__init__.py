@@ -5,12 +5,14 @@
 'positive'
 """
 
-from typing import Any
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
-from feeds.posts import Medium, Post, Video
-from stream.analyzer import Analyzer
-from stream.errors import StartupError
-from stream.records import Failure, Result, VideoResult
+if TYPE_CHECKING:
+    from moodstream.analyzer import Analyzer, load
+    from moodstream.feeds.posts import Medium, Post, Video
+    from moodstream.stream.errors import StartupError
+    from moodstream.stream.records import Failure, Result, VideoResult
 
 __all__ = [
     "Analyzer",
@@ -25,9 +27,14 @@ __all__ = [
 ]
 
 
-def load(**settings: Any) -> Analyzer:
-    """Load the models. Takes the settings of `moodstream score`, such as `post_model="runs/mine"`.
+def __getattr__(name: str) -> Any:
+    # On first use, so that the models and kernels import where no service library is installed.
+    if name in __all__:
+        for home in ("feeds.posts", "stream.errors", "stream.records", "analyzer"):
+            if hasattr(module := import_module(f"{__name__}.{home}"), name):
+                return getattr(module, name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
-    Raises StartupError if a model cannot load, and ValueError for a wrong setting.
-    """
-    return Analyzer(**settings)
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,4 +1,4 @@
-from stream.cli.app import app
+from moodstream.cli.app import app
 
 if __name__ == "__main__":
     app(prog_name="moodstream")

@@ -22,10 +22,10 @@ def log_as_json() -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(_JsonFormatter())
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
-    logging.getLogger("stream").setLevel(logging.INFO)
+    logging.getLogger("moodstream").setLevel(logging.INFO)
     # Faust logs each step of our subclasses under their modules' names.
-    for name in ("stream.service.agents", "stream.service.faust_overrides"):
-        logging.getLogger(name).setLevel(logging.WARNING)
+    for name in ("agents", "faust_overrides"):
+        logging.getLogger(f"moodstream.stream.service.{name}").setLevel(logging.WARNING)
     # Faust warns of every late timer, which a busy CPU makes constant.
     for name in ("faust", "mode"):
         logging.getLogger(name).setLevel(logging.ERROR)

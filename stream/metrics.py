@@ -2,7 +2,7 @@
 
 from prometheus_client import Counter, Gauge, Histogram, disable_created_metrics
 
-from feeds.posts import ERROR_CODES
+from moodstream.feeds.posts import ERROR_CODES
 
 disable_created_metrics()
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import msgspec
 
-from feeds.posts import Rejected
+from moodstream.feeds.posts import Rejected
 
 RECORD_VERSION = 1
 DECIMALS = 4

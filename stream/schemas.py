@@ -4,9 +4,9 @@ from typing import Any, Literal
 
 import msgspec
 
-from feeds.posts import Deleted, Post
-from stream.records import Failure, Result, VideoResult
-from stream.trends.records import Trend
+from moodstream.feeds.posts import Deleted, Post
+from moodstream.stream.records import Failure, Result, VideoResult
+from moodstream.stream.trends.records import Trend
 
 Kind = Literal["post", "result", "error", "delete", "trend"]
 _CLASSES: dict[Kind, list[Any]] = {

@@ -10,9 +10,9 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from redis import RedisError
 from redis.asyncio import ConnectionPool
 
-from feeds.limits import FeedOptions
-from feeds.terms import Terms
-from models.spec import Precision
+from moodstream.feeds.limits import FeedOptions
+from moodstream.feeds.terms import Terms
+from moodstream.models.spec import Precision
 
 
 def split_address(address: str) -> tuple[str, int]:

@@ -9,7 +9,8 @@ import pytest
 import torch
 from hypothesis import HealthCheck, settings
 
-from stream.local.launcher import local_services
+from moodstream.stream.local.launcher import local_services
+from tests.deployment import Deployment
 from tests.pictures import SUNSHINE
 
 # Here, because Triton reads it on import, and torch may import Triton during any test.
@@ -30,7 +31,7 @@ DATA = Path(__file__).parents[2] / "shared" / "data"
 # Loaded into the model process, to stand for a decoder with a bug.
 FAULTS = """
 import os
-from models import images
+from moodstream.models.images import decoding as images
 decode = images.decode_image
 def faulty(data, *arguments):
     if data == b"crash":
@@ -146,3 +147,17 @@ def start_media_server():
 @pytest.fixture
 def media_server(start_media_server):
     return start_media_server()
+
+
+@pytest.fixture
+def deployment(services, tmp_path):
+    with Deployment(services, tmp_path) as fresh:
+        yield fresh
+
+
+@pytest.fixture(scope="module")
+def running(services, tmp_path_factory):
+    """One worker for a whole module, whose tests use ids of their own."""
+    with Deployment(services, tmp_path_factory.mktemp("running")) as shared:
+        shared.start_worker(allowed_networks="127.0.0.1/32", download_seconds=120)
+        yield shared

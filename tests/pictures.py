@@ -2,7 +2,7 @@ import base64
 import io
 from pathlib import Path
 
-SAMPLES = Path(__file__).parents[1] / "stream" / "samples"
+SAMPLES = Path(__file__).parents[1] / "moodstream" / "samples"
 SUNSHINE = (SAMPLES / "sunshine.png").read_bytes()
 RAIN = (SAMPLES / "rain.png").read_bytes()
 

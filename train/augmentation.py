@@ -7,10 +7,10 @@ from PIL import Image
 from torchvision.transforms import v2
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
-from train.config import TrainingError
-from train.feature_cache import FeatureCache, cache_key
-from train.post.config import Augmentation, BackTranslation, Translator
-from train.processes import Process
+from moodstream.train.config import TrainingError
+from moodstream.train.feature_cache import FeatureCache, cache_key
+from moodstream.train.post.config import Augmentation, BackTranslation, Translator
+from moodstream.train.processes import Process
 
 TRANSLATION_BATCH = 32
 TRANSLATION_TOKENS = 256

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from train.config import TrainingError
+from moodstream.train.config import TrainingError
 
 CHECKPOINT_FILE = "checkpoint.pt"
 

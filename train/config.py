@@ -6,7 +6,7 @@ from typing import Any, Literal
 from platformdirs import user_cache_path
 from pydantic import Field, field_validator
 
-from models.spec import Precision, Strict
+from moodstream.models.spec import Precision, Strict
 
 FAULTS_SHOWN = 20
 

@@ -8,9 +8,9 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from pydantic import ValidationError
 
-from train.config import RunConfig, TrainingError
-from train.post.config import PostConfig
-from train.video.config import VideoConfig
+from moodstream.train.config import RunConfig, TrainingError
+from moodstream.train.post.config import PostConfig
+from moodstream.train.video.config import VideoConfig
 
 CONFIGS = Path(__file__).parent / "configs"
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from models.folder import PREPROCESSING_VERSION
+from moodstream.models.store.folder import PREPROCESSING_VERSION
 
 
 class FeatureCache:

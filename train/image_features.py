@@ -7,14 +7,14 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from models.backbones import ImageBackbone
-from models.images import ImageError, decode_image
-from train.augmentation import rand_augment
-from train.config import raise_faults
-from train.examples import image_bytes
-from train.feature_cache import FeatureCache, as_bytes, cache_key, fingerprint
-from train.post.config import Augmentation
-from train.processes import Process
+from moodstream.models.backbones.pretrained import ImageBackbone
+from moodstream.models.images.decoding import ImageError, decode_image
+from moodstream.train.augmentation import rand_augment
+from moodstream.train.config import raise_faults
+from moodstream.train.examples import image_bytes
+from moodstream.train.feature_cache import FeatureCache, as_bytes, cache_key, fingerprint
+from moodstream.train.post.config import Augmentation
+from moodstream.train.processes import Process
 
 IMAGES_AT_ONCE = 32
 

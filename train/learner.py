@@ -7,8 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from models.backbones import TextBackbone
-from train.config import Stage
+from moodstream.models.backbones.pretrained import TextBackbone
+from moodstream.train.config import Stage
 
 
 class Learner(nn.Module, ABC):

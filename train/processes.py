@@ -11,7 +11,7 @@ import torch
 from torch import distributed
 from tqdm import tqdm
 
-from models.device import choose_device
+from moodstream.models.runtime.device import choose_device
 
 T = TypeVar("T")
 

@@ -8,26 +8,26 @@ import torch
 import typer
 import yaml
 
-from models.folder import SPEC_FILE, ModelError
-from train.checkpoint import CHECKPOINT_FILE, open_checkpoint
-from train.config import TrainingError
-from train.config_files import load_config, packaged_configs
-from train.examples import SPLITS
-from train.feature_cache import FeatureCache
-from train.post.config import PostConfig
-from train.post.job import PostJob
-from train.processes import join_processes
-from train.report import write_report
-from train.trainer import Trainer
-from train.video.config import VideoConfig
-from train.video.job import VideoJob
+from moodstream.models.store.folder import SPEC_FILE, ModelError
+from moodstream.train.checkpoint import CHECKPOINT_FILE, open_checkpoint
+from moodstream.train.config import TrainingError
+from moodstream.train.config_files import load_config, packaged_configs
+from moodstream.train.examples import SPLITS
+from moodstream.train.feature_cache import FeatureCache
+from moodstream.train.post.config import PostConfig
+from moodstream.train.post.training import PostTraining
+from moodstream.train.processes import join_processes
+from moodstream.train.report import write_report
+from moodstream.train.trainer import Trainer
+from moodstream.train.video.config import VideoConfig
+from moodstream.train.video.training import VideoTraining
 
 
 def train(config: PostConfig | VideoConfig) -> None:
     output, report = config.output, config.output / "report"
     if (output / SPEC_FILE).exists() and not (output / CHECKPOINT_FILE).exists():
         raise TrainingError(f"{output} already holds a model; choose another output=")
-    job = PostJob(config) if isinstance(config, PostConfig) else VideoJob(config)
+    job = PostTraining(config) if isinstance(config, PostConfig) else VideoTraining(config)
     with join_processes(config.device) as process, closing(FeatureCache(config.cache)) as cache:
         settings = config.model_dump(exclude={"cache", "checkpoint_seconds", "device", "output"})
         run = hashlib.sha256(ascii((settings, job.data, process.count)).encode()).hexdigest()

@@ -9,11 +9,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
-from train.checkpoint import Checkpoint
-from train.config import RunConfig, Stage, TrainingError
-from train.learner import Learner
-from train.processes import Process
-from train.report import as_figure
+from moodstream.train.checkpoint import Checkpoint
+from moodstream.train.config import RunConfig, Stage, TrainingError
+from moodstream.train.learner import Learner
+from moodstream.train.processes import Process
+from moodstream.train.report import as_figure
 
 MAX_GRADIENT_NORM = 1.0
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from stream.errors import StartupError
+from moodstream.stream.errors import StartupError
 
 
 class _Saved(msgspec.Struct):

@@ -7,10 +7,10 @@ import aiohttp
 from cachetools import LRUCache
 from yarl import URL
 
-from feeds.limits import FeedOptions
-from feeds.native import bluesky, mastodon
-from feeds.posts import Fields, Rejected
-from stream.errors import StartupError
+from moodstream.feeds.limits import FeedOptions
+from moodstream.feeds.native import bluesky, mastodon
+from moodstream.feeds.posts import Fields, Rejected
+from moodstream.stream.errors import StartupError
 
 # A ping after this long finds a connection that has died without a word.
 HEARTBEAT_SECONDS = 30

@@ -11,16 +11,16 @@ from contextlib import suppress
 
 import aiohttp
 
-from feeds.events import Event, id_of, native_reader, to_events
-from feeds.posts import Fields, Post, Rejected, parse_object, to_json
-from feeds.terms import Terms
-from stream.errors import StartupError
-from stream.ingest.cursor import Cursor
-from stream.ingest.feeds import Feed
-from stream.kafka import create_topics, new_producer
-from stream.settings import IngestSettings
-from stream.window import UNCONFIRMED_RECORDS, Window
-from stream.writer import RecordTooLarge, Writer
+from moodstream.feeds.events import Event, id_of, native_reader, to_events
+from moodstream.feeds.posts import Fields, Post, Rejected, parse_object, to_json
+from moodstream.feeds.terms import Terms
+from moodstream.stream.errors import StartupError
+from moodstream.stream.in_flight import UNCONFIRMED_RECORDS, InFlight
+from moodstream.stream.ingest.cursor import Cursor
+from moodstream.stream.ingest.feeds import Feed
+from moodstream.stream.kafka.clients import create_topics, new_producer
+from moodstream.stream.kafka.writer import RecordTooLarge, Writer
+from moodstream.stream.settings import IngestSettings
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +37,7 @@ class Follower:
     def __init__(self, settings: IngestSettings, feed: Feed, cursor: Cursor) -> None:
         self._settings, self._feed, self._cursor = settings, feed, cursor
         self._terms, self._languages = Terms(settings.terms), _languages(settings.languages)
-        self._window, self._counts = Window(UNCONFIRMED_RECORDS), Counter[str]()
+        self._in_flight, self._counts = InFlight(UNCONFIRMED_RECORDS), Counter[str]()
         self._sending: set[asyncio.Task[None]] = set()
 
     async def run(self) -> None:
@@ -105,7 +105,7 @@ class Follower:
         sending = None
         if any(map(self._wanted, events)):
             self._feed.note_published(fields)
-            await self._window.enter(len(raw))
+            await self._in_flight.enter(len(raw))
             sending = asyncio.create_task(self._send(writer, id_of(events[0]), raw))
             self._sending.add(sending)
             sending.add_done_callback(self._sending.discard)
@@ -126,7 +126,7 @@ class Follower:
         except RecordTooLarge:
             log.error("An event of %d bytes is over the topic's max.message.bytes", len(raw))
         finally:
-            self._window.leave(len(raw))
+            self._in_flight.leave(len(raw))
 
 
 def _languages(listing: str) -> set[str]:

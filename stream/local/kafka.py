@@ -13,8 +13,14 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from stream.errors import StartupError
-from stream.local.processes import LOOPBACK, Service, accepts_connections, find_program, free_port
+from moodstream.stream.errors import StartupError
+from moodstream.stream.local.processes import (
+    LOOPBACK,
+    Service,
+    accepts_connections,
+    find_program,
+    free_port,
+)
 
 POM = Path(__file__).with_name("pom.xml")
 # A quick start and a small footprint matter more here than peak throughput.

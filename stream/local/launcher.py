@@ -9,9 +9,15 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from stream.errors import StartupError
-from stream.local.kafka import kafka_service
-from stream.local.processes import LOOPBACK, Service, accepts_connections, find_program, free_port
+from moodstream.stream.errors import StartupError
+from moodstream.stream.local.kafka import kafka_service
+from moodstream.stream.local.processes import (
+    LOOPBACK,
+    Service,
+    accepts_connections,
+    find_program,
+    free_port,
+)
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from stream.errors import StartupError
+from moodstream.stream.errors import StartupError
 
 LOOPBACK = "127.0.0.1"
 STOP_SECONDS = 30

@@ -9,11 +9,11 @@ from faust.types import EventT
 from faust.types.auth import CredentialsT
 from yarl import URL
 
-from stream.kafka import tls_context
-from stream.service.delivery import Delivery
-from stream.service.faust_overrides import Consumer, Transport
-from stream.service.lanes import Lane
-from stream.settings import WorkerSettings
+from moodstream.stream.kafka.clients import tls_context
+from moodstream.stream.service.delivery import Delivery
+from moodstream.stream.service.faust_overrides import Consumer, Transport
+from moodstream.stream.service.lanes import Lane
+from moodstream.stream.settings import WorkerSettings
 
 COMMIT_SECONDS = 1
 LONGEST_POLL_INTERVAL_SECONDS = 24 * 86_400

@@ -6,17 +6,17 @@ from functools import partial
 
 from faust.types import EventT, Message
 
-from feeds.events import Event, id_of, parse_events
-from feeds.posts import Post, Rejected
-from stream import metrics
-from stream.headers import origin_of
-from stream.records import Result
-from stream.scoring.scorer import Scorer
-from stream.service.lanes import Lane
-from stream.service.ledger import OffsetLedger
-from stream.service.outputs import Outputs
-from stream.settings import WorkerSettings
-from stream.window import Window
+from moodstream.feeds.events import Event, id_of, parse_events
+from moodstream.feeds.posts import Post, Rejected
+from moodstream.stream import metrics
+from moodstream.stream.in_flight import InFlight
+from moodstream.stream.kafka.headers import origin_of
+from moodstream.stream.pipeline.scorer import Scorer
+from moodstream.stream.records import Result
+from moodstream.stream.service.lanes import Lane
+from moodstream.stream.service.ledger import OffsetLedger
+from moodstream.stream.service.outputs import Outputs
+from moodstream.stream.settings import WorkerSettings
 
 
 class Delivery:
@@ -30,7 +30,7 @@ class Delivery:
     ) -> None:
         self._settings, self._scorer, self._outputs = settings, scorer, outputs
         self._lane, self._on_fatal = lane, on_fatal
-        self._local, self._remote = Window(lane.in_flight), Window(lane.downloads_in_flight)
+        self._local, self._remote = InFlight(lane.in_flight), InFlight(lane.downloads_in_flight)
         self._consumed = metrics.CONSUMED.labels(lane.topic)
         self._latest_with_id: dict[str, asyncio.Task[None]] = {}
         self.in_flight: set[asyncio.Task[None]] = set()
@@ -53,14 +53,14 @@ class Delivery:
                 self._consumed.inc()
 
         for event in events:
-            window = self._remote if self._downloads(event) else self._local
-            await window.enter(size := len(message.value or b"") // len(events))
+            in_flight = self._remote if self._downloads(event) else self._local
+            await in_flight.enter(size := len(message.value or b"") // len(events))
             post_id = id_of(event) or origin_of(message)
             earlier = self._latest_with_id.get(post_id)
             task = asyncio.create_task(self._deliver(message, event, post_id, earlier, len(events)))
             self._latest_with_id[post_id] = task
             self.in_flight.add(task)
-            task.add_done_callback(partial(self._on_done, post_id, window, size, finish_part))
+            task.add_done_callback(partial(self._on_done, post_id, in_flight, size, finish_part))
         if not events:  # a tombstone, or an event that is no post
             metrics.POSTS.labels("skipped", "").inc()
         finish_part()
@@ -68,12 +68,12 @@ class Delivery:
     def _on_done(
         self,
         post_id: str,
-        window: Window,
+        in_flight: InFlight,
         size: int,
         finish_part: Callable[[], None],
         task: "asyncio.Task[None]",
     ) -> None:
-        window.leave(size)
+        in_flight.leave(size)
         self.in_flight.remove(task)
         if self._latest_with_id.get(post_id) is task:
             del self._latest_with_id[post_id]

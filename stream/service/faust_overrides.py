@@ -11,7 +11,7 @@ from aiokafka.errors import KafkaError
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP
 
-from stream.service.ledger import OffsetLedger
+from moodstream.stream.service.ledger import OffsetLedger
 
 log = logging.getLogger(__name__)
 

@@ -8,8 +8,8 @@ from contextlib import asynccontextmanager
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-from stream.errors import StartupError
-from stream.settings import WorkerSettings, split_address
+from moodstream.stream.errors import StartupError
+from moodstream.stream.settings import WorkerSettings, split_address
 
 log = logging.getLogger(__name__)
 

@@ -6,8 +6,8 @@ clips, or a rebalance that waits for a long clip, hold up text.
 
 from dataclasses import dataclass
 
-from stream.settings import WorkerSettings
-from stream.window import BATCHES_IN_FLIGHT
+from moodstream.stream.in_flight import BATCHES_IN_FLIGHT
+from moodstream.stream.settings import WorkerSettings
 
 CLIPS_IN_FLIGHT = 4
 

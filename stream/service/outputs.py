@@ -4,14 +4,14 @@ import time
 
 from faust.types import Message
 
-from feeds.events import Event
-from feeds.posts import Deleted, Post, Rejected, to_json
-from stream import metrics
-from stream.headers import carried_headers, published_ms
-from stream.records import Result, Source, failure
-from stream.settings import WorkerSettings
-from stream.trends.records import Mention
-from stream.writer import Record, RecordTooLarge, Writer
+from moodstream.feeds.events import Event
+from moodstream.feeds.posts import Deleted, Post, Rejected, to_json
+from moodstream.stream import metrics
+from moodstream.stream.kafka.headers import carried_headers, published_ms
+from moodstream.stream.kafka.writer import Record, RecordTooLarge, Writer
+from moodstream.stream.records import Result, Source, failure
+from moodstream.stream.settings import WorkerSettings
+from moodstream.stream.trends.records import Mention
 
 _PRODUCE_SECONDS = metrics.STAGE.labels("produce")
 

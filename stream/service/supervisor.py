@@ -11,9 +11,9 @@ from collections.abc import Mapping
 
 from pydantic import SecretStr
 
-from models.hardware import allowed_cores, gpu_count
-from stream.local.processes import end_with_parent
-from stream.settings import WorkerSettings, split_address
+from moodstream.models.runtime.hardware import allowed_cores, gpu_count
+from moodstream.stream.local.processes import end_with_parent
+from moodstream.stream.settings import WorkerSettings, split_address
 
 log = logging.getLogger(__name__)
 

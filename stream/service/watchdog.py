@@ -7,9 +7,9 @@ from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.errors import KafkaError
 from faust.types import TP
 
-from stream import metrics
-from stream.service.agents import App
-from stream.service.delivery import Delivery
+from moodstream.stream import metrics
+from moodstream.stream.service.agents import App
+from moodstream.stream.service.delivery import Delivery
 
 CHECK_SECONDS = 2
 

@@ -9,22 +9,27 @@ from contextlib import AsyncExitStack, suppress
 from itertools import starmap
 from typing import Any
 
-from models.folder import ModelError, find_model, read_spec
-from models.video_spec import VideoSpec
-from stream.errors import StartupError
-from stream.kafka import BrokerUnreachable, create_topics, new_consumer, new_producer
-from stream.scoring.cache import VerdictCache
-from stream.scoring.media import MediaReader
-from stream.scoring.scorer import Scorer
-from stream.service.agents import App, build_app
-from stream.service.delivery import Delivery
-from stream.service.http import serve_http
-from stream.service.lanes import lanes_of
-from stream.service.outputs import Outputs
-from stream.service.watchdog import Stalled, Watchdog
-from stream.settings import WorkerSettings
-from stream.trends.leader import TrendLeader
-from stream.writer import Writer
+from moodstream.models.store.folder import ModelError, find_model, read_spec
+from moodstream.models.video.spec import VideoSpec
+from moodstream.stream.errors import StartupError
+from moodstream.stream.kafka.clients import (
+    BrokerUnreachable,
+    create_topics,
+    new_consumer,
+    new_producer,
+)
+from moodstream.stream.kafka.writer import Writer
+from moodstream.stream.media.reader import MediaReader
+from moodstream.stream.pipeline.cache import VerdictCache
+from moodstream.stream.pipeline.scorer import Scorer
+from moodstream.stream.service.agents import App, build_app
+from moodstream.stream.service.delivery import Delivery
+from moodstream.stream.service.http import serve_http
+from moodstream.stream.service.lanes import lanes_of
+from moodstream.stream.service.outputs import Outputs
+from moodstream.stream.service.watchdog import Stalled, Watchdog
+from moodstream.stream.settings import WorkerSettings
+from moodstream.stream.trends.leader import TrendLeader
 
 log = logging.getLogger(__name__)
 

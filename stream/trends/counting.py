@@ -9,10 +9,10 @@ from dataclasses import dataclass
 import msgspec
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 
-from stream.kafka import read_range
-from stream.settings import WorkerSettings
-from stream.trends.records import Mention, Trend
-from stream.trends.tally import Mentions, Past, close_window
+from moodstream.stream.kafka.clients import read_range
+from moodstream.stream.settings import WorkerSettings
+from moodstream.stream.trends.records import Mention, Trend
+from moodstream.stream.trends.tally import Mentions, Past, close_window
 
 # The windows that say what is usual, and in which a repeated id is recognised.
 PAST_WINDOWS = 30

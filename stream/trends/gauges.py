@@ -2,10 +2,10 @@
 
 from datetime import datetime
 
-from feeds.terms import Terms
-from stream import metrics
-from stream.settings import WorkerSettings
-from stream.trends.records import Alert, Trend
+from moodstream.feeds.terms import Terms
+from moodstream.stream import metrics
+from moodstream.stream.settings import WorkerSettings
+from moodstream.stream.trends.records import Alert, Trend
 
 # A term with no posts has no window, and its last one must not stand for ever.
 WINDOWS_SHOWN = 2

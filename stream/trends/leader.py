@@ -9,13 +9,13 @@ from math import inf
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
 
-from feeds.posts import to_json
-from stream.kafka import admin_client, new_consumer
-from stream.settings import WorkerSettings
-from stream.trends.counting import Counting
-from stream.trends.gauges import TermGauges
-from stream.trends.progress import oldest_waiting_ms
-from stream.writer import Writer
+from moodstream.feeds.posts import to_json
+from moodstream.stream.kafka.clients import admin_client, new_consumer
+from moodstream.stream.kafka.writer import Writer
+from moodstream.stream.settings import WorkerSettings
+from moodstream.stream.trends.counting import Counting
+from moodstream.stream.trends.gauges import TermGauges
+from moodstream.stream.trends.progress import oldest_waiting_ms
 
 log = logging.getLogger(__name__)
 

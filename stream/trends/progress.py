@@ -3,8 +3,8 @@
 from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient
 
-from stream.headers import published_ms
-from stream.kafka import partitions_of
+from moodstream.stream.kafka.clients import partitions_of
+from moodstream.stream.kafka.headers import published_ms
 
 
 async def oldest_waiting_ms(

@@ -3,9 +3,9 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from stream.records import DECIMALS
-from stream.trends.records import Alert, Mention, Trend, TrendWindow, moment
-from stream.trends.shifts import Scores, has_shifted, pooled, summarise
+from moodstream.stream.records import DECIMALS
+from moodstream.stream.trends.records import Alert, Mention, Trend, TrendWindow, moment
+from moodstream.stream.trends.shifts import Scores, has_shifted, pooled, summarise
 
 
 class Mentions:

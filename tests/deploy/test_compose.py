@@ -2,7 +2,7 @@ from pathlib import Path
 
 import yaml
 
-from stream.settings import WorkerSettings
+from moodstream.stream.settings import WorkerSettings
 
 ROOT = Path(__file__).parents[2]
 SERVICES = yaml.safe_load((ROOT / "docker-compose.yml").read_bytes())["services"]

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from feeds.events import parse_events
-from feeds.limits import FeedOptions
-from feeds.posts import Deleted, Post, Rejected, to_json
+from moodstream.feeds.events import parse_events
+from moodstream.feeds.limits import FeedOptions
+from moodstream.feeds.posts import Deleted, Post, Rejected, to_json
 from tests.native import (
     DID,
     SEEN,

@@ -8,12 +8,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from feeds.events import parse_events
-from feeds.files import json_values
-from feeds.files.entries import FileError
-from feeds.files.reader import PostFile
-from feeds.limits import FeedOptions
-from feeds.posts import Post
+from moodstream.feeds.events import parse_events
+from moodstream.feeds.files import json_values
+from moodstream.feeds.files.entries import FileError
+from moodstream.feeds.files.reader import PostFile
+from moodstream.feeds.limits import FeedOptions
+from moodstream.feeds.posts import Post
 
 TEXTS = ['Café; "good", no?', "=1+1 ☕"]
 ROWS = '1,"Café; ""good"", no?"\n2,=1+1 ☕\n'

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from feeds.media import MediaError, read_inline, read_path
+from moodstream.feeds.media import MediaError, read_inline, read_path
 
 DATA = bytes(range(256))
 

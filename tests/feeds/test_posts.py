@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from feeds.limits import Limits
-from feeds.posts import Post, Rejected, parse_object, to_json, to_post
+from moodstream.feeds.limits import Limits
+from moodstream.feeds.posts import Post, Rejected, parse_object, to_json, to_post
 
 LIMITS = Limits()
 ANY_TEXT = st.text(st.characters(exclude_categories=()))

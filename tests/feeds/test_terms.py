@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from feeds.terms import Terms
+from moodstream.feeds.terms import Terms
 
 TERMS = Terms("Acme|@roadhelp, #launch, big cat, AT&T, C++, 東京,")
 

@@ -13,7 +13,7 @@ import torch
 import triton
 from triton.backends.compiler import GPUTarget
 
-from kernels import lmf_triton, supcon_triton
+from moodstream.kernels import lmf_triton, supcon_triton
 
 
 def compile_only(kernel, *arguments, grid, warmup, **constants):

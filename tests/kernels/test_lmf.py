@@ -4,9 +4,9 @@ from functools import reduce
 import pytest
 import torch
 
-from kernels.lmf import lmf, lmf_reference
+from moodstream.kernels.lmf import lmf, lmf_reference
 
-kernels = pytest.importorskip("kernels.lmf_triton")
+kernels = pytest.importorskip("moodstream.kernels.lmf_triton")
 
 
 def flat(function):

@@ -3,7 +3,7 @@ import math
 import pytest
 import torch
 
-from kernels.supcon import supcon_reference
+from moodstream.kernels.supcon import supcon_reference
 
 
 def by_definition(embeddings, labels, temperature):

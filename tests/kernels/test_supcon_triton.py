@@ -1,9 +1,9 @@
 import pytest
 import torch
 
-from kernels.supcon import supcon, supcon_reference
+from moodstream.kernels.supcon import supcon, supcon_reference
 
-kernels = pytest.importorskip("kernels.supcon_triton")
+kernels = pytest.importorskip("moodstream.kernels.supcon_triton")
 
 
 def labels_for(count, classes, device):

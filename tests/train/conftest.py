@@ -10,7 +10,7 @@ from PIL import Image
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 from transformers import BertConfig, BertModel, ConvNextImageProcessor, ResNetConfig, ResNetModel
 
-from models.inference import onnx_builds, onnx_export
+from moodstream.models.runtime import onnx_builds, onnx_export
 
 WORDS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "good", "bad", *"abcdefgh"]
 

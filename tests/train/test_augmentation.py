@@ -3,13 +3,13 @@ import io
 import torch
 from PIL import Image
 
+from moodstream.train import augmentation
+from moodstream.train.augmentation import back_translate, rand_augment
+from moodstream.train.config_files import load_config
+from moodstream.train.feature_cache import FeatureCache
+from moodstream.train.post.config import Augmentation
+from moodstream.train.processes import Process
 from tests.pictures import SUNSHINE
-from train import augmentation
-from train.augmentation import back_translate, rand_augment
-from train.config_files import load_config
-from train.feature_cache import FeatureCache
-from train.post.config import Augmentation
-from train.processes import Process
 
 
 def test_rand_augment_depends_on_its_seed_alone():

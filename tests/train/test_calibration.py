@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
-from train.post.calibration import fit_calibration
-from train.post.metrics import calibration_error, class_weights, figures, measure
-from train.report import with_intervals
+from moodstream.train.post.calibration import fit_calibration
+from moodstream.train.post.metrics import calibration_error, class_weights, figures, measure
+from moodstream.train.report import with_intervals
 
 
 def test_calibration_undoes_overconfidence_and_the_class_mix():

@@ -2,9 +2,9 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from train.config import TrainingError
-from train.config_files import load_config, packaged_configs
-from train.run import main
+from moodstream.train.config import TrainingError
+from moodstream.train.config_files import load_config, packaged_configs
+from moodstream.train.run import main
 
 
 def named(prefix):

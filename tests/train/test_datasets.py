@@ -1,9 +1,9 @@
 import pytest
 
-from train.config import TrainingError
-from train.config_files import load_config
-from train.post.datasets import load_data, read_labelled
-from train.post.mvsa import join_labels
+from moodstream.train.config import TrainingError
+from moodstream.train.config_files import load_config
+from moodstream.train.post.datasets import load_data, read_labelled
+from moodstream.train.post.mvsa import join_labels
 
 LABELS = ["negative", "neutral", "positive"]
 CLEAN = [{"text": f"{label} {n}", "label": label} for label in LABELS for n in range(20)]

@@ -3,8 +3,8 @@ import math
 import pytest
 import torch
 
-from train.post.config import Losses
-from train.post.losses import Objective, dbcl
+from moodstream.train.post.config import Losses
+from moodstream.train.post.losses import Objective, dbcl
 
 
 def test_dbcl_rewards_matching_a_post_with_its_own_view():

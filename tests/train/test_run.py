@@ -7,17 +7,17 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
-from models.backbones import ImageBackbone, TextBackbone
-from models.folder import read_spec
-from models.spec import ModelSpec
-from stream.local.processes import free_port
-from stream.scoring.post_engine import PostEngine
-from stream.scoring.protocol import Job
-from stream.settings import ScoringSettings
-from train import run
-from train.config import TrainingError
-from train.config_files import load_config
-from train.trainer import Trainer
+from moodstream.models.backbones.pretrained import ImageBackbone, TextBackbone
+from moodstream.models.spec import PostSpec
+from moodstream.models.store.folder import read_spec
+from moodstream.stream.host.post_engine import PostEngine
+from moodstream.stream.host.protocol import Job
+from moodstream.stream.local.processes import free_port
+from moodstream.stream.settings import ScoringSettings
+from moodstream.train import run
+from moodstream.train.config import TrainingError
+from moodstream.train.config_files import load_config
+from moodstream.train.trainer import Trainer
 
 
 def train(config_file, *overrides):
@@ -150,7 +150,7 @@ def test_a_loss_that_is_not_finite_stops_the_run(config_file):
 def test_labels_stay_text_in_the_report(config_file, posts, write_posts):
     write_posts(post | {"label": f"$\\{post['text'][0]}<b>$"} for post in posts)
     output = train(config_file, "stages.frozen.epochs=1", "stages.tuned.epochs=0")
-    assert read_spec(output, ModelSpec).labels == ["$\\b<b>$", "$\\g<b>$"]
+    assert read_spec(output, PostSpec).labels == ["$\\b<b>$", "$\\g<b>$"]
     assert "<b>" not in (output / "report" / "index.html").read_text()
 
 

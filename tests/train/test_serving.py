@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 import torch
 
-from models.folder import read_spec
-from models.inference import onnx_builds, onnx_export
-from models.inference.choice import load_network
-from models.inference.network import Row
-from models.post_model import PostModel
-from models.spec import ModelSpec
+from moodstream.models.post.model import PostModel
+from moodstream.models.runtime import onnx_builds, onnx_export
+from moodstream.models.runtime.choice import load_runtime
+from moodstream.models.runtime.interface import Row
+from moodstream.models.spec import PostSpec
+from moodstream.models.store.folder import read_spec
 
 
 @pytest.fixture
@@ -17,7 +17,7 @@ def new_model(backbones, tmp_path):
     def save(*modalities):
         parts = {name: backbones[name] for name in modalities}
         fusion = {"width": 16, "heads": 2, "layers": 1, "image_layers": 1}
-        spec = ModelSpec(labels=["a", "b"], architecture=parts | {"fusion": fusion})
+        spec = PostSpec(labels=["a", "b"], architecture=parts | {"fusion": fusion})
         PostModel(spec, torch.device("cpu"), torch.float32).save(tmp_path, 8)
         return tmp_path
 
@@ -25,11 +25,11 @@ def new_model(backbones, tmp_path):
 
 
 def logits(folder, precision):
-    network, reader, description = load_network(folder, "cpu", precision, map)
+    network, reader, description = load_runtime(folder, "cpu", precision, map)
     rows = (
         [Row(found[0], None) for found in reader.windows(["good", "bad a b c"])] if reader else []
     )
-    if read_spec(folder, ModelSpec).architecture.image:
+    if read_spec(folder, PostSpec).architecture.image:
         (picture,) = network.see([np.full((16, 16, 3), 90, np.uint8)])
         rows += [Row([], picture), *(row._replace(picture=picture) for row in rows)]
     return network.logits(rows), description
@@ -43,7 +43,7 @@ def test_its_export_gives_what_pytorch_gives(new_model, modalities):
 
 
 def test_a_backbone_that_int8_harms_stays_in_fp32(new_model, monkeypatch):
-    monkeypatch.setattr("models.inference.int8.SMALLEST_SIDE", 8)
+    monkeypatch.setattr("moodstream.models.runtime.int8.SMALLEST_SIDE", 8)
     monkeypatch.setitem(onnx_export.INT8_TOLERANCE, "read", 0)
     assert logits(new_model("text"), "auto")[1].endswith("text in fp32")
 

@@ -6,17 +6,17 @@ import shutil
 import numpy as np
 import pytest
 
-from models.folder import ModelError
-from stream.scoring.protocol import ClipJob
-from stream.scoring.video_engine import VideoEngine
-from stream.settings import ScoringSettings
+from moodstream.models.store.folder import ModelError
+from moodstream.stream.host.protocol import ClipJob
+from moodstream.stream.host.video_engine import VideoEngine
+from moodstream.stream.settings import ScoringSettings
+from moodstream.train import run
+from moodstream.train.config import TrainingError
+from moodstream.train.config_files import load_config
+from moodstream.train.video.feature_files import read_feature_file
+from moodstream.train.video.items import load_items
+from moodstream.train.video.metrics import figures, fit_ordinal
 from tests.recordings import REVIEW
-from train import run
-from train.config import TrainingError
-from train.config_files import load_config
-from train.video.entries import load_entries
-from train.video.feature_files import read_feature_file
-from train.video.metrics import figures, fit_ordinal
 
 
 def train(tmp_path, name, *overrides):
@@ -113,7 +113,7 @@ def test_fine_tuning_on_a_folder_of_raw_clips(tmp_path):
 def entries(folder, content):
     (folder / "label.csv").write_text(content, encoding="utf-8", newline="")
     (folder / "a.mp4").touch()
-    found = load_entries(load_config("finetune-video", [f"data.mine.path={folder}"]))["mine"]
+    found = load_items(load_config("finetune-video", [f"data.mine.path={folder}"]))["mine"]
     return {
         split: [(e.value, e.text, e.clip.name) for e in items] for split, items in found.items()
     }

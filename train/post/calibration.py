@@ -6,10 +6,10 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from models.spec import Calibration, Inputs
-from train.post.config import DataSet
-from train.post.metrics import class_weights
-from train.post.rows import RowSets
+from moodstream.models.spec import Calibration, Inputs
+from moodstream.train.post.config import DataSet
+from moodstream.train.post.metrics import class_weights
+from moodstream.train.post.rows import RowSets
 
 # The pull towards "change nothing", in posts' worth of evidence. It steadies a small dev set.
 PRIOR_POSTS = 3

@@ -5,8 +5,8 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from models.spec import Architecture, Strict
-from train.config import RunConfig
+from moodstream.models.spec import Architecture, Strict
+from moodstream.train.config import RunConfig
 
 Metric = Literal["accuracy", "weighted_f1", "macro_f1", "macro_recall"]
 

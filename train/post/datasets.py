@@ -7,18 +7,18 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from feeds.events import to_events
-from feeds.files.entries import Entry, FileError
-from feeds.files.reader import PostFile
-from feeds.limits import FeedOptions, Limits
-from feeds.media import MediaError, read_inline
-from feeds.posts import LabelledPost, Medium, Rejected, parse_object
-from train.config import TrainingError, raise_faults
-from train.examples import Example, Splits
-from train.post import derived
-from train.post.config import DataSet, PostConfig
-from train.post.mvsa import read_mvsa
-from train.sampling import at_most
+from moodstream.feeds.events import to_events
+from moodstream.feeds.files.entries import Entry, FileError
+from moodstream.feeds.files.reader import PostFile
+from moodstream.feeds.limits import FeedOptions, Limits
+from moodstream.feeds.media import MediaError, read_inline
+from moodstream.feeds.posts import LabelledPost, Medium, Rejected, parse_object
+from moodstream.train.config import TrainingError, raise_faults
+from moodstream.train.examples import Example, Splits
+from moodstream.train.post import derived
+from moodstream.train.post.config import DataSet, PostConfig
+from moodstream.train.post.mvsa import read_mvsa
+from moodstream.train.sampling import at_most
 
 # Not the run's seed: runs with different seeds must share their splits to be compared.
 SPLIT_SEED = 0

@@ -3,8 +3,8 @@
 import random
 from dataclasses import replace
 
-from models.emoji_words import FEELINGS
-from train.examples import Example
+from moodstream.models.text.emoji_words import FEELINGS
+from moodstream.train.examples import Example
 
 _POSITIVE = (
     "love it",

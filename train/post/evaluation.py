@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from models.post_model import PostModel
-from train.post.rows import Row
+from moodstream.models.post.model import PostModel
+from moodstream.train.post.rows import LabelledRow
 
 
 class Predictions(NamedTuple):
@@ -16,7 +16,7 @@ class Predictions(NamedTuple):
 
 
 def predict_posts(
-    model: PostModel, rows: list[Row], logits: np.ndarray, representations: np.ndarray
+    model: PostModel, rows: list[LabelledRow], logits: np.ndarray, representations: np.ndarray
 ) -> Predictions:
     posts = [list(found) for _, found in groupby(range(len(rows)), lambda at: rows[at].post)]
     return Predictions(

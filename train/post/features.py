@@ -5,13 +5,13 @@ from collections.abc import Iterable, Sequence
 import torch
 from torch.nn.utils.rnn import pad_sequence
 
-from models.batching import batches_by_length
-from models.device import autocast
-from models.mlfc import Tokens
-from models.post_model import PostModel
-from train.feature_cache import FeatureCache, as_bytes, cache_key, fingerprint
-from train.image_features import ImageFeatures
-from train.processes import Process
+from moodstream.models.post.mlfc import Tokens
+from moodstream.models.post.model import PostModel
+from moodstream.models.runtime.batching import batches_by_length
+from moodstream.models.runtime.device import autocast
+from moodstream.train.feature_cache import FeatureCache, as_bytes, cache_key, fingerprint
+from moodstream.train.image_features import ImageFeatures
+from moodstream.train.processes import Process
 
 Window = tuple[int, ...]
 

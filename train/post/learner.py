@@ -6,17 +6,17 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from models.backbones import TextBackbone
-from models.device import autocast
-from models.post_model import PostModel
-from train.learner import Learner
-from train.post.config import PostConfig
-from train.post.evaluation import predict_posts
-from train.post.features import Features, Window
-from train.post.losses import Objective
-from train.post.metrics import measure
-from train.post.rows import Row, RowSets, class_shares
-from train.sampling import shuffled_batches, take_turns
+from moodstream.models.backbones.pretrained import TextBackbone
+from moodstream.models.post.model import PostModel
+from moodstream.models.runtime.device import autocast
+from moodstream.train.learner import Learner
+from moodstream.train.post.config import PostConfig
+from moodstream.train.post.evaluation import predict_posts
+from moodstream.train.post.features import Features, Window
+from moodstream.train.post.losses import Objective
+from moodstream.train.post.metrics import measure
+from moodstream.train.post.rows import LabelledRow, RowSets, class_shares
+from moodstream.train.sampling import shuffled_batches, take_turns
 
 EVALUATION_BATCH = 64
 
@@ -58,7 +58,7 @@ class PostLearner(Learner):
         else:
             self.features.thaw_text()
 
-    def batches(self, epoch: int) -> list[list[Row]]:
+    def batches(self, epoch: int) -> list[list[LabelledRow]]:
         config, drawn = self.config, []
         for name, rows in self.rows["train"].items():
             for label in sorted({row.label for row in rows}):
@@ -72,7 +72,7 @@ class PostLearner(Learner):
         found = predict_posts(self.model, rows, *self.outputs(rows))
         return measure(self.config.data[name].metric, found.truth, found.probabilities)
 
-    def forward(self, batch: Sequence[Row], epoch: int) -> Tensor:
+    def forward(self, batch: Sequence[LabelledRow], epoch: int) -> Tensor:
         windows = [row.window for row in batch]
         images = [[keys[0] for keys in row.image_keys] for row in batch]
         if self.config.augment:
@@ -87,7 +87,7 @@ class PostLearner(Learner):
             return self.objective(logits, representation, labels)
 
     @torch.no_grad()
-    def outputs(self, rows: Sequence[Row]) -> tuple[np.ndarray, np.ndarray]:
+    def outputs(self, rows: Sequence[LabelledRow]) -> tuple[np.ndarray, np.ndarray]:
         """The logits and the representation of each row."""
         self.eval()
         order = np.argsort([len(row.window) for row in rows], kind="stable")
@@ -112,7 +112,7 @@ class PostLearner(Learner):
         return self.model.mlfc(self.features.text(windows), image)
 
 
-def _length(row: Row) -> int:
+def _length(row: LabelledRow) -> int:
     return max(len(row.window), len(row.translated_window))
 
 

@@ -4,8 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from kernels.supcon import supcon
-from train.post.config import Losses
+from moodstream.kernels.supcon import supcon
+from moodstream.train.post.config import Losses
 
 
 def dbcl(posts: Tensor, views: Tensor, temperature: float) -> Tensor:

@@ -3,7 +3,7 @@
 from collections import Counter
 from pathlib import Path
 
-from train.examples import Example
+from moodstream.train.examples import Example
 
 LABELS = {"negative", "neutral", "positive"}
 

@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 from sklearn.manifold import TSNE
 from sklearn.metrics import ConfusionMatrixDisplay, confusion_matrix
 
-from train.post.evaluation import Predictions
-from train.post.metrics import reliability
+from moodstream.train.post.evaluation import Predictions
+from moodstream.train.post.metrics import reliability
 
 POINTS_PLOTTED = 600
 _CLASS_COLOURS = {"negative": "#d55e00", "neutral": "#888888", "positive": "#0072b2"}

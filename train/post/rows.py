@@ -7,19 +7,19 @@ from pathlib import Path
 
 import numpy as np
 
-from models.post_model import PostModel
-from models.spec import Inputs, inputs_of
-from train.augmentation import back_translate
-from train.config import TrainingError
-from train.examples import Example, Splits
-from train.feature_cache import FeatureCache
-from train.post.config import PostConfig
-from train.post.features import Features, Window
-from train.processes import Process
+from moodstream.models.post.model import PostModel
+from moodstream.models.spec import Inputs, inputs_of
+from moodstream.train.augmentation import back_translate
+from moodstream.train.config import TrainingError
+from moodstream.train.examples import Example, Splits
+from moodstream.train.feature_cache import FeatureCache
+from moodstream.train.post.config import PostConfig
+from moodstream.train.post.features import Features, Window
+from moodstream.train.processes import Process
 
 
 @dataclass(frozen=True)
-class Row:
+class LabelledRow:
     """One text window of a post, with the post's images and label."""
 
     data_set: str
@@ -34,7 +34,7 @@ class Row:
         return inputs_of(bool(self.window), bool(self.image_keys))
 
 
-RowSets = dict[str, list[Row]]
+RowSets = dict[str, list[LabelledRow]]
 
 
 def build_rows(
@@ -72,7 +72,7 @@ def _rows_of(
     model: PostModel,
     keys: dict[Path | bytes, list[bytes]],
     augmented: bool,
-) -> list[Row]:
+) -> list[LabelledRow]:
     has_image = [bool(example.images and model.image) for example in examples]
     plain = other = model.read_texts([example.text for example in examples], has_image)
     if augmented:
@@ -88,11 +88,13 @@ def _rows_of(
         label = model.spec.labels.index(example.label)
         for at, window in enumerate(plain[post] or [[]]):
             view = other[post][at] if at < len(other[post]) else window
-            rows.append(Row(name, post, label, tuple(window), tuple(view), images))
+            rows.append(LabelledRow(name, post, label, tuple(window), tuple(view), images))
     return rows
 
 
-def class_shares(rows: Sequence[Row], classes: int, per_class: int | None = None) -> np.ndarray:
+def class_shares(
+    rows: Sequence[LabelledRow], classes: int, per_class: int | None = None
+) -> np.ndarray:
     """Each class's share of the rows that an epoch draws. An absent class counts as one row."""
     counts = np.bincount([row.label for row in rows], minlength=classes).clip(1, per_class)
     return counts / counts.sum()

@@ -4,13 +4,13 @@ from pathlib import Path
 
 import torch
 
-from models.device import choose_dtype
-from models.folder import WEIGHTS_FILE, read_spec
-from models.post_model import PostModel
-from models.spec import ModelSpec
-from models.weights import apply_changes, read_weights
-from train.config import TrainingError
-from train.post.config import PostConfig
+from moodstream.models.post.model import PostModel
+from moodstream.models.runtime.device import choose_dtype
+from moodstream.models.spec import PostSpec
+from moodstream.models.store.folder import WEIGHTS_FILE, read_spec
+from moodstream.models.store.weights import apply_changes, read_weights
+from moodstream.train.config import TrainingError
+from moodstream.train.post.config import PostConfig
 
 _ALONE = "text_alone."
 
@@ -19,10 +19,10 @@ def build_model(
     config: PostConfig, init: Path | None, labels: list[str], has_images: bool, device: torch.device
 ) -> PostModel:
     """A new model, or `init`'s. Given both, `model` may add an image branch to `init`."""
-    parent = read_spec(init, ModelSpec) if init else None
+    parent = read_spec(init, PostSpec) if init else None
     architecture = config.model or (parent and parent.architecture)
     assert architecture is not None
-    spec = ModelSpec(labels=labels, architecture=architecture.model_copy(deep=True))
+    spec = PostSpec(labels=labels, architecture=architecture.model_copy(deep=True))
     if parent and labels != parent.labels and not has_images:
         spec.architecture.image = None  # nothing could teach its image branch the new classes
     model = PostModel(spec, device, choose_dtype(device, config.precision))
@@ -31,7 +31,7 @@ def build_model(
     return model.to(device)
 
 
-def _inherit(model: PostModel, parent: ModelSpec, folder: Path) -> None:
+def _inherit(model: PostModel, parent: PostSpec, folder: Path) -> None:
     if model.spec.architecture.text != parent.architecture.text:
         raise TrainingError(f"`model.text` must be that of `init`: {parent.architecture.text}")
     mlfc, changes = read_weights(folder / WEIGHTS_FILE)

@@ -5,9 +5,9 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from models.spec import Strict
-from models.video_spec import VideoArchitecture
-from train.config import RunConfig
+from moodstream.models.spec import Strict
+from moodstream.models.video.spec import VideoArchitecture
+from moodstream.train.config import RunConfig
 
 
 class VideoData(Strict):

@@ -7,9 +7,9 @@ from typing import Any, get_args
 import numpy as np
 import torch
 
-from models.abgru import Sequences
-from models.video_spec import Modality
-from train.config import TrainingError
+from moodstream.models.video.abgru import Sequences
+from moodstream.models.video.spec import Modality
+from moodstream.train.config import TrainingError
 
 # All that a pickle of NumPy arrays needs. Each only builds data.
 _ALLOWED = {

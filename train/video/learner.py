@@ -9,18 +9,18 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from models.abgru import Sequences
-from models.backbones import TextBackbone
-from models.video_model import VideoModel, Words, words_of
-from models.video_spec import LABELS
-from models.windows import window_weights
-from train.feature_cache import FeatureCache, as_bytes, cache_key, fingerprint
-from train.learner import Learner
-from train.processes import Process
-from train.sampling import shuffled_batches, take_turns
-from train.video.config import VideoConfig
-from train.video.mixing import mix
-from train.video.samples import Sample
+from moodstream.models.backbones.pretrained import TextBackbone
+from moodstream.models.text.windows import window_weights
+from moodstream.models.video.abgru import Sequences
+from moodstream.models.video.model import VideoModel, Words, words_of
+from moodstream.models.video.spec import LABELS
+from moodstream.train.feature_cache import FeatureCache, as_bytes, cache_key, fingerprint
+from moodstream.train.learner import Learner
+from moodstream.train.processes import Process
+from moodstream.train.sampling import shuffled_batches, take_turns
+from moodstream.train.video.config import VideoConfig
+from moodstream.train.video.mixing import mix
+from moodstream.train.video.samples import Sample
 
 EVALUATION_BATCH = 128
 TEXTS_AT_ONCE = 1024
@@ -96,19 +96,19 @@ class VideoLearner(Learner):
 
     @torch.no_grad()
     def predict(self, samples: Sequence[Sample]) -> tuple[np.ndarray, np.ndarray]:
-        """Each entry's label and value, its utterances joined as the service joins them."""
+        """Each item's label and value, its utterances joined as the service joins them."""
         self.eval()
         batches = (
             samples[at : at + EVALUATION_BATCH] for at in range(0, len(samples), EVALUATION_BATCH)
         )
         values = torch.cat([self.model.values(self.sequences(b)) for b in batches]).cpu().numpy()
         shares = self.model.spec.ordinal.probabilities(values)
-        entries = [
-            list(found) for _, found in groupby(range(len(samples)), lambda at: samples[at].entry)
+        items = [
+            list(found) for _, found in groupby(range(len(samples)), lambda at: samples[at].item)
         ]
         return (
-            np.array([samples[found[0]].value for found in entries]),
-            np.array([window_weights(shares[found], LABELS) @ values[found] for found in entries]),
+            np.array([samples[found[0]].value for found in items]),
+            np.array([window_weights(shares[found], LABELS) @ values[found] for found in items]),
         )
 
     def sequences(self, batch: Sequence[Sample]) -> list[Sequences]:

@@ -4,8 +4,8 @@ import numpy as np
 from scipy.optimize import minimize
 from sklearn.metrics import f1_score
 
-from models.video_spec import Ordinal
-from train.post.metrics import class_weights
+from moodstream.models.video.spec import Ordinal
+from moodstream.train.post.metrics import class_weights
 
 # A label that rounds to 0 on the seven-point scale is neutral.
 NEUTRAL_WITHIN = 0.5

@@ -8,9 +8,9 @@ import random
 
 import numpy as np
 
-from models.utterances import Track, Utterance
-from train.video.config import VideoData
-from train.video.samples import Sample
+from moodstream.models.video.utterances import Track, Utterance
+from moodstream.train.video.config import VideoData
+from moodstream.train.video.samples import Sample
 
 
 def mix(

@@ -1,4 +1,4 @@
-"""Entries as utterances, by the service's own path, with what frozen models gave cached."""
+"""Items as utterances, by the service's own path, with what frozen models gave cached."""
 
 import hashlib
 import json
@@ -10,22 +10,22 @@ from typing import NamedTuple
 import safetensors.torch
 import torch
 
-from clips.reader import ClipReader, Observation, still_track, written_words
-from feeds.limits import Limits
-from feeds.media import MediaError
-from models.abgru import Sequences
-from models.utterances import Track, Utterance, Word
-from models.video_model import MediaEncoders
-from train.config import raise_faults
-from train.feature_cache import FeatureCache, cache_key, fingerprint
-from train.image_features import ImageFeatures
-from train.processes import Process
-from train.video.entries import Entry
+from moodstream.feeds.limits import Limits
+from moodstream.feeds.media import MediaError
+from moodstream.models.video.abgru import Sequences
+from moodstream.models.video.clips.reader import ClipReader, Observation, still_track, written_words
+from moodstream.models.video.model import MediaEncoders
+from moodstream.models.video.utterances import Track, Utterance, Word
+from moodstream.train.config import raise_faults
+from moodstream.train.feature_cache import FeatureCache, cache_key, fingerprint
+from moodstream.train.image_features import ImageFeatures
+from moodstream.train.processes import Process
+from moodstream.train.video.items import Item
 
 
 class Sample(NamedTuple):
     data_set: str
-    entry: int
+    item: int
     value: float
     utterance: Utterance
     sequences: Sequences | None = None  # from a feature file, in place of the utterance
@@ -38,42 +38,42 @@ class Sampler:
         self._images = ImageFeatures(encoders.image, cache, process)
         self._encoders = [(fingerprint(m), m.spec) for m in (encoders.speech, encoders.image)]
 
-    def samples(self, name: str, entries: Sequence[Entry]) -> list[Sample]:
-        clips = self._cache_clips([entry for entry in entries if entry.clip], name)
-        images = self._images.cache({i: e.place for e in entries for i in e.images}, None)
+    def samples(self, name: str, items: Sequence[Item]) -> list[Sample]:
+        clips = self._cache_clips([item for item in items if item.clip], name)
+        images = self._images.cache({i: e.place for e in items for i in e.images}, None)
         samples = []
-        for at, entry in enumerate(entries):
-            if entry.clip:
-                observations = _from_bytes(self._cache[clips[entry]])
+        for at, item in enumerate(items):
+            if item.clip:
+                observations = _from_bytes(self._cache[clips[item]])
             else:
-                keys = [images[image][0] for image in entry.images]
+                keys = [images[image][0] for image in item.images]
                 seen = self._images.read(keys) if keys else None
-                observations = [Observation(written_words(entry.text), None, still_track(seen))]
+                observations = [Observation(written_words(item.text), None, still_track(seen))]
             utterances = [u for found in observations for u in found.utterances] or [Utterance([])]
-            samples += [Sample(name, at, entry.value, utterance) for utterance in utterances]
+            samples += [Sample(name, at, item.value, utterance) for utterance in utterances]
         return samples
 
-    def _cache_clips(self, entries: list[Entry], name: str) -> dict[Entry, bytes]:
-        keys, faults = {entry: self._key(entry) for entry in entries}, []
-        todo = [entry for entry in self._process.share(entries) if keys[entry] not in self._cache]
-        for entry in self._process.progress(todo, f"Reading {name}"):
-            assert entry.clip is not None
+    def _cache_clips(self, items: list[Item], name: str) -> dict[Item, bytes]:
+        keys, faults = {item: self._key(item) for item in items}, []
+        todo = [item for item in self._process.share(items) if keys[item] not in self._cache]
+        for item in self._process.progress(todo, f"Reading {name}"):
+            assert item.clip is not None
             with tempfile.TemporaryDirectory() as folder:
                 try:
-                    segments = self._reader.plan(entry.clip, Path(folder), 0, None, entry.text)
+                    segments = self._reader.plan(item.clip, Path(folder), 0, None, item.text)
                 except MediaError as error:
-                    faults.append(f"{entry.place}: {error}")
+                    faults.append(f"{item.place}: {error}")
                     continue
                 observations = [self._reader.observe(segment) for segment in segments]
-            self._cache.update([(keys[entry], _to_bytes(observations))])
+            self._cache.update([(keys[item], _to_bytes(observations))])
         raise_faults(self._process.gather(faults))
         return keys
 
-    def _key(self, entry: Entry) -> bytes:
-        assert entry.clip is not None
-        with entry.clip.open("rb") as file:
+    def _key(self, item: Item) -> bytes:
+        assert item.clip is not None
+        with item.clip.open("rb") as file:
             return cache_key(
-                self._encoders, entry.text, hashlib.file_digest(file, "sha256").digest()
+                self._encoders, item.text, hashlib.file_digest(file, "sha256").digest()
             )
 
 

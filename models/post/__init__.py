@@ -1,0 +1,1 @@
+"""The post model: MLFC over a text and an image backbone."""

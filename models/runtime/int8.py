@@ -1,0 +1,93 @@
+"""Rewriting an ONNX graph so that its large products run in 8 bits."""
+
+from functools import partial
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+
+from moodstream.models.runtime.in_onnx import open_session
+
+# Smaller products, such as MLFC's own, gain too little for their rounding.
+SMALLEST_SIDE = 256
+_OPSETS = [helper.make_opsetid("", 20), helper.make_opsetid("com.microsoft", 1)]
+
+
+def weight_steps() -> int:
+    """127, or 63 on a processor without VNNI, which sums pairs of products in 16 bits."""
+    count = 64
+    node = helper.make_node("MatMulInteger", ["x", "w"], ["y"])
+    graph = helper.make_graph(
+        [node],
+        "overflow",
+        [helper.make_tensor_value_info("x", onnx.TensorProto.UINT8, [count, count])],
+        [helper.make_tensor_value_info("y", onnx.TensorProto.INT32, [count, count])],
+        [numpy_helper.from_array(np.full((count, count), 127, np.int8), "w")],
+    )
+    model = helper.make_model(graph, opset_imports=_OPSETS, ir_version=9)
+    inputs = {"x": np.full((count, count), 255, np.uint8)}
+    (sums,) = open_session(model.SerializeToString()).run(None, inputs)
+    return 127 if (sums == count * 255 * 127).all() else 63
+
+
+def quantise(model: onnx.ModelProto, steps: int, *, batched: bool) -> bool:
+    """Change `model` in place, and say whether it had any product to change.
+
+    Weights get a scale for each column and inputs one for each token. With ONNX Runtime's own
+    single scale, one token's outlier coarsens all the others: the error is three times larger.
+    """
+    graph = model.graph
+    weights = {
+        w.name: w for w in graph.initializer if len(w.dims) == 2 and min(w.dims) >= SMALLEST_SIDE
+    }
+    nodes: list[onnx.NodeProto] = []
+    constants = {
+        "int8/axis": np.array([-1]),
+        "int8/floor": np.array(1e-12, np.float32),
+        "int8/step": np.array(1 / 127, np.float32),
+        "int8/zero": np.array(128, np.uint8),
+    }
+    for node in graph.node:
+        if node.op_type == "MatMul" and (name := node.input[1]) in weights:
+            weight = numpy_helper.to_array(weights[name])
+            scale = np.abs(weight).max(0).clip(1e-12) / steps
+            constants[f"{name}/int8"] = (weight / scale).round().astype(np.int8)
+            constants[f"{name}/scale"] = scale
+            nodes += _scaled_product(node.input[0], name, node.output[0], batched)
+        else:
+            nodes.append(node)
+    if len(nodes) == len(graph.node):
+        return False
+    used = {name for node in nodes for name in node.input}
+    kept = [found for found in graph.initializer if found.name in used]
+    kept += [numpy_helper.from_array(value, name) for name, value in constants.items()]
+    graph.CopyFrom(helper.make_graph(nodes, graph.name, graph.input, graph.output, kept))
+    model.opset_import.append(_OPSETS[1])
+    return True
+
+
+def _scaled_product(x: str, weight: str, y: str, batched: bool) -> list[onnx.NodeProto]:
+    node, fused = helper.make_node, partial(helper.make_node, domain="com.microsoft")
+    unit, steps, small, scale = (f"{y}/{part}" for part in ("unit", "steps", "small", "scale"))
+    int8, column_scale = f"{weight}/int8", f"{weight}/scale"
+    if batched:
+        # A fixed range, so that no row's rounding depends on another.
+        product = [
+            node("QuantizeLinear", [unit, "int8/step", "int8/zero"], [steps]),
+            fused(
+                "MatMulIntegerToFloat",
+                [steps, int8, "int8/step", column_scale, "int8/zero"],
+                [small],
+            ),
+        ]
+    else:
+        # The input's own range, which gains a bit where a GELU has left few negative values.
+        product = [fused("DynamicQuantizeMatMul", [unit, int8, column_scale], [small])]
+    return [
+        node("Abs", [x], [f"{y}/sizes"]),
+        node("ReduceMax", [f"{y}/sizes", "int8/axis"], [f"{y}/largest"]),
+        node("Max", [f"{y}/largest", "int8/floor"], [scale]),
+        node("Div", [x, scale], [unit]),
+        *product,
+        node("Mul", [small, scale], [y]),
+    ]

@@ -1,0 +1,68 @@
+"""The model folder: `model.json` and `weights.safetensors`. Imports no torch."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Literal, TypeVar
+
+from huggingface_hub import snapshot_download
+from pydantic import ValidationError
+
+from moodstream.models.spec import PostSpec
+from moodstream.models.video.spec import VideoSpec
+
+Spec = TypeVar("Spec", PostSpec, VideoSpec)
+
+SPEC_FILE = "model.json"
+WEIGHTS_FILE = "weights.safetensors"
+SHIPPED = Path(__file__).parents[1] / "shipped"
+
+# Raise it with any change to text preparation, image decoding or windows that can move a result:
+# cached results and cached training features are keyed by it.
+PREPROCESSING_VERSION = 1
+
+
+class ModelError(Exception):
+    """A model cannot be found or read."""
+
+
+def find_model(name: str, role: Literal["post", "video"]) -> Path:
+    """The folder for a shipped model's name, a path or a hub name."""
+    if name == "shipped" or (name, role) == ("shipped-no-voice", "video"):
+        return SHIPPED / name.replace("shipped", role)
+    if (folder := Path(name).expanduser()).is_dir():
+        return folder
+    try:
+        return Path(snapshot_download(name, allow_patterns=[SPEC_FILE, WEIGHTS_FILE]))
+    except (OSError, ValueError) as error:
+        raise ModelError(
+            f"the model {name!r} is not a folder, and the hub did not serve it "
+            f"({type(error).__name__})"
+        ) from None
+
+
+def read_spec(folder: Path, kind: type[Spec]) -> Spec:
+    for name in (SPEC_FILE, WEIGHTS_FILE):
+        if not (folder / name).is_file():
+            raise ModelError(f"{folder} is not a moodstream model: it has no {name}")
+    try:
+        fields = json.loads((folder / SPEC_FILE).read_bytes())
+        if isinstance(fields, dict) and fields.get("format") != 1:
+            raise ModelError(
+                f"{folder} has model format {fields.get('format')}; this release reads format 1"
+            )
+        wanted = kind.model_fields["kind"].default
+        if isinstance(fields, dict) and fields.get("kind") != wanted:
+            raise ModelError(f"{folder} holds a model of kind {fields.get('kind')}, not {wanted}")
+        return kind.model_validate(fields)
+    except (ValidationError, ValueError) as error:
+        raise ModelError(f"{folder / SPEC_FILE} is damaged: {error}") from None
+
+
+def digest(folder: Path) -> str:
+    """Changes with the weights, the spec or the preprocessing."""
+    with (folder / WEIGHTS_FILE).open("rb") as weights:
+        hashed = hashlib.file_digest(weights, "sha256")
+    spec = json.loads((folder / SPEC_FILE).read_bytes())
+    hashed.update(json.dumps([PREPROCESSING_VERSION, spec]).encode())
+    return hashed.hexdigest()

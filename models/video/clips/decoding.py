@@ -1,0 +1,184 @@
+"""Reading a container with PyAV. Samples and frames go to files, so memory stays flat."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from itertools import pairwise
+from math import inf
+from pathlib import Path
+from typing import Any
+
+import av
+from av.container import InputContainer
+from PIL import Image
+
+from moodstream.feeds.limits import Limits
+from moodstream.feeds.media import MediaError
+from moodstream.models.video.clips.plan import AUDIO_FILE, frame_file
+from moodstream.models.video.speech import SAMPLE_RATE
+
+# Only self-contained formats: a playlist would make FFmpeg open other files and URLs.
+FORMATS = "mov,matroska,mpeg,mpegvideo,mpegts,avi,flv,asf,gif,ogg,mp3,wav,flac,aac,aiff,amr"
+FRAME_SECONDS = 4
+# Past this length, key frames alone are decoded, provided that they are frequent.
+KEY_FRAMES_FROM_SECONDS = 30
+KEY_FRAME_GAP_SECONDS = 11
+# Headers round, and audio may jitter, by less than this.
+SLACK_SECONDS = 0.25
+
+
+@dataclass
+class Decoded:
+    start: float
+    end: float
+    has_audio: bool = False
+    frames: list[float] = field(default_factory=list)
+
+
+def decode_clip(
+    path: Path, start: float, end: float | None, folder: Path, size: int, limits: Limits
+) -> Decoded:
+    """Write 16 kHz mono samples, and a size x size frame every few seconds, into `folder`."""
+    try:
+        stop, key_frames_only = _survey(path, start, end, limits)
+        decoded = Decoded(start, stop)
+        with _open(path, start) as container:
+            if container.streams.audio:
+                decoded.has_audio = _write_audio(container, decoded, folder / AUDIO_FILE)
+        with _open(path, start) as container:
+            if picture := _picture_stream(container):
+                picture.codec_context.options = {"max_pixels": str(limits.max_video_pixels)}
+                picture.codec_context.skip_frame = "NONKEY" if key_frames_only else "NONREF"
+                decoded.frames = _write_frames(container, picture, decoded, folder, size)
+    except av.FFmpegError as error:
+        raise MediaError(
+            f"the file is damaged, cut short or not a video: {error.strerror}"
+        ) from None
+    if not (decoded.has_audio or decoded.frames):
+        raise MediaError("the file has no sound or picture that can be decoded")
+    return decoded
+
+
+@contextmanager
+def _open(path: Path, start: float) -> Iterator[InputContainer]:
+    options = {"format_whitelist": FORMATS, "protocol_whitelist": "none"}
+    with (
+        path.open("rb") as file,
+        av.open(file, "r", container_options=options, metadata_errors="ignore") as container,
+    ):
+        # Some formats land after the time asked for, so aim well before it.
+        if start > KEY_FRAME_GAP_SECONDS:
+            container.seek(int((_origin(container) + start - KEY_FRAME_GAP_SECONDS) * av.time_base))
+        yield container
+
+
+def _origin(container: InputContainer) -> float:
+    return (container.start_time or 0) / av.time_base
+
+
+def _picture_stream(container: InputContainer) -> av.VideoStream | None:
+    cover_art = av.stream.Disposition.attached_pic
+    return next((s for s in container.streams.video if not s.disposition & cover_art), None)
+
+
+def _survey(path: Path, start: float, end: float | None, limits: Limits) -> tuple[float, bool]:
+    """Check the limits from the packets alone. Return the real end, and if key frames will do."""
+    with _open(path, 0) as container:
+        picture, origin = _picture_stream(container), _origin(container)
+        streams = [*container.streams.audio[:1], *([picture] if picture else [])]
+        if not streams or not all(stream.codec_context for stream in streams):
+            raise MediaError("the file has no sound or picture in a known codec")
+        if picture and picture.width * picture.height > limits.max_video_pixels:
+            raise MediaError(
+                f"frames of {picture.width} x {picture.height} are over the limit of "
+                f"{limits.max_video_pixels / 1e6:g} megapixels"
+            )
+        wanted, last, keys = inf if end is None else end, 0.0, []
+        for packet in container.demux(streams):
+            if packet.pts is None or packet.time_base is None:
+                continue
+            time = float(packet.pts * packet.time_base) - origin
+            last = max(last, time + float((packet.duration or 0) * packet.time_base))
+            if min(last, wanted) - start > limits.max_video_seconds + SLACK_SECONDS:
+                raise MediaError(
+                    f"the clip is over the limit of {limits.max_video_seconds:g} s; "
+                    "choose a part with `start` and `end`"
+                )
+            if packet.stream is picture and packet.is_keyframe and start <= time < wanted:
+                keys.append(time)
+            if last >= wanted:
+                break
+        declared = (container.duration or 0) / av.time_base
+        # These formats guess their length from the bit rate.
+        guessed = container.format.name in ("mp3", "aac", "mpeg", "mpegts", "mpegvideo", "amr")
+    if not guessed and last < 0.9 * min(declared, wanted) - SLACK_SECONDS:
+        raise MediaError(f"the file is cut short: it holds {last:.1f} s of {declared:.1f} s")
+    if last <= start:
+        raise MediaError(f"the clip ends at {last:.1f} s, which leaves nothing after `start`")
+    stop = min(last, wanted)
+    longest_gap = max(b - a for a, b in pairwise([start, *keys, stop]))
+    return stop, stop - start > KEY_FRAMES_FROM_SECONDS and longest_gap <= KEY_FRAME_GAP_SECONDS
+
+
+def _frames(container: InputContainer, stream: av.AudioStream | av.VideoStream) -> Iterator[Any]:
+    started = False
+    for packet in container.demux(stream):
+        try:
+            for frame in packet.decode():
+                started = True
+                yield frame
+        except av.InvalidDataError:
+            # A recording, or a seek, may begin in the middle of a frame.
+            if started:
+                raise
+
+
+def _write_audio(container: InputContainer, clip: Decoded, path: Path) -> bool:
+    origin, total = _origin(container) + clip.start, round((clip.end - clip.start) * SAMPLE_RATE)
+    resampler, layout, position, heard = None, None, None, False
+    with path.open("wb") as file:
+        for frame in _frames(container, container.streams.audio[0]):
+            if layout != (layout := (frame.sample_rate, frame.layout.name, frame.format.name)):
+                resampler = av.AudioResampler("s16", "mono", SAMPLE_RATE)
+            stamped = round(((frame.time or 0) - origin) * SAMPLE_RATE)
+            # Samples follow each other, unless the timestamps show a real gap.
+            if position is None or stamped - position > SLACK_SECONDS * SAMPLE_RATE:
+                position = stamped
+            assert resampler is not None
+            for part in resampler.resample(frame):
+                samples = part.to_ndarray()[0, max(-position, 0) : max(total - position, 0)]
+                if len(samples):
+                    file.seek(2 * max(position, 0))
+                    heard = bool(file.write(samples.tobytes()))
+                position += part.samples
+            if position >= total:
+                break
+        file.truncate(2 * total)
+    return heard
+
+
+def _write_frames(
+    container: InputContainer, picture: av.VideoStream, clip: Decoded, folder: Path, size: int
+) -> list[float]:
+    """Keep the frame on show at the middle of each stretch of about FRAME_SECONDS."""
+    count = max(round((clip.end - clip.start) / FRAME_SECONDS), 1)
+    targets = [clip.start + (at + 0.5) * (clip.end - clip.start) / count for at in range(count)]
+    origin, on_show = _origin(container), None
+    kept: list[float] = []
+
+    def keep(frame: av.VideoFrame) -> None:
+        image = frame.to_image(width=size, height=size, interpolation="AREA")
+        image.rotate(frame.rotation, Image.Resampling.BICUBIC).save(
+            frame_file(folder, targets[len(kept)])
+        )
+        kept.append(targets[len(kept)])
+
+    for frame in _frames(container, picture):
+        while len(kept) < count and (frame.time or 0) - origin > targets[len(kept)]:
+            keep(on_show or frame)
+        if len(kept) == count:
+            break
+        on_show = frame
+    while on_show and len(kept) < count:
+        keep(on_show)
+    return kept

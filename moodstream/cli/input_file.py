@@ -1,0 +1,79 @@
+"""The file that `score` and `publish` read."""
+
+import asyncio
+import sys
+import threading
+from collections.abc import AsyncIterator, Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from moodstream.feeds.files.entries import Entry
+from moodstream.feeds.files.reader import Format, PostFile
+from moodstream.feeds.limits import Limits
+from moodstream.stream.errors import StartupError
+from moodstream.stream.in_flight import BYTES_IN_FLIGHT
+
+ENTRIES_READ_AHEAD = 64
+FILE_HELP = (
+    "JSON Lines, JSON, CSV, TSV or text, gzipped or not; an image or a video; or - for input."
+)
+FormatOption = Annotated[
+    Format | None, typer.Option("--format", help="If the file's name does not say; csv covers TSV.")
+]
+ColumnsOption = Annotated[
+    list[str] | None,
+    typer.Option("--column", metavar="FIELD=HEADER", help="Such as text=Tweet. Repeatable."),
+]
+
+
+class InputFile:
+    def __init__(
+        self,
+        name: str,
+        limits: Limits,
+        form: Format | None = None,
+        columns: Sequence[str] | None = None,
+    ) -> None:
+        """`-` is standard input, whose media paths are relative to the working folder."""
+        self.folder = Path() if name == "-" else Path(name).parent
+        if name == "-" and form in ("image", "video"):
+            raise StartupError("give an image or a video as a file, not on standard input")
+        if not all("=" in column for column in columns or ()):
+            raise StartupError("--column takes FIELD=HEADER, such as text=Tweet")
+        chosen = dict(column.split("=", 1) for column in columns or ())
+        try:
+            # Not sys.stdin: the interpreter cannot exit while a thread holds its lock.
+            file = open(sys.stdin.fileno() if name == "-" else name, "rb")  # noqa: PTH123, SIM115
+        except OSError as error:
+            raise StartupError(f"{name} cannot be read: {error.strerror}") from None
+        self.file = PostFile(file, name, limits, form, chosen)
+
+    async def entries(self) -> AsyncIterator[Entry]:
+        """Read in a thread, so that a pipe that pauses never holds up posts already read."""
+        loop, room = asyncio.get_running_loop(), threading.Semaphore(ENTRIES_READ_AHEAD)
+        queue: asyncio.Queue[Entry | Exception | None] = asyncio.Queue()
+
+        def read() -> None:
+            ending = None
+            try:
+                for entry in self.file:
+                    for _ in range(_places(entry)):
+                        room.acquire()
+                    loop.call_soon_threadsafe(queue.put_nowait, entry)
+            except Exception as error:
+                ending = error
+            if not loop.is_closed():
+                loop.call_soon_threadsafe(queue.put_nowait, ending)
+
+        threading.Thread(target=read, daemon=True).start()
+        while isinstance(found := await queue.get(), Entry):
+            room.release(_places(found))
+            yield found
+        if found is not None:
+            raise found
+
+
+def _places(entry: Entry) -> int:
+    return min(1 + len(entry.record) * ENTRIES_READ_AHEAD // BYTES_IN_FLIGHT, ENTRIES_READ_AHEAD)

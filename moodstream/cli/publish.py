@@ -1,0 +1,108 @@
+"""`moodstream publish`"""
+
+import asyncio
+from collections import Counter
+from typing import Annotated
+
+import typer
+
+from moodstream.cli.input_file import FILE_HELP, ColumnsOption, FormatOption, InputFile
+from moodstream.cli.options import with_settings
+from moodstream.cli.packing import pack_post
+from moodstream.cli.terminal import complain, counter
+from moodstream.feeds.files.entries import FileError
+from moodstream.feeds.posts import Rejected
+from moodstream.stream.errors import StartupError
+from moodstream.stream.in_flight import UNCONFIRMED_RECORDS, InFlight
+from moodstream.stream.kafka.clients import create_topics, new_producer
+from moodstream.stream.kafka.writer import RecordTooLarge, Writer
+from moodstream.stream.settings import KafkaSettings
+
+PATIENCE_SECONDS = 120
+
+
+@with_settings(
+    KafkaSettings,
+    omit=[
+        "max_redirects",
+        "download_seconds",
+        "video_download_seconds",
+        "bluesky_image_url",
+        "bluesky_video_url",
+    ],
+)
+def publish(
+    file: Annotated[str, typer.Argument(help=FILE_HELP)],
+    settings: KafkaSettings,
+    form: FormatOption = None,
+    columns: ColumnsOption = None,
+) -> None:
+    """Send posts to Kafka. Local media are inlined, and a post without an id gets one.
+
+    Exit status: 0 if Kafka has every post, 1 if some were refused, 2 on wrong usage.
+    """
+    counts = asyncio.run(publish_file(InputFile(file, settings, form, columns), settings))
+    refused = f"; {counts['refused']:,} were refused" if counts["refused"] else ""
+    if counts["skipped"]:
+        complain(f"Passed over {counts['skipped']:,} events that are not posts")
+    complain(f"Published {counts['sent']:,} posts to {settings.posts_topic}{refused}")
+    raise typer.Exit(1 if refused else 0)
+
+
+async def publish_file(source: InputFile, settings: KafkaSettings) -> Counter[str]:
+    """Count the posts `sent`, `skipped` and `refused`. Each refusal is named on standard error."""
+    topic, counts = settings.posts_topic, Counter[str]()
+    in_flight = InFlight(UNCONFIRMED_RECORDS)
+    unconfirmed: list[int] = []
+    await create_topics(settings, [topic])
+
+    def refuse(number: int, reason: str) -> None:
+        counts["refused"] += 1
+        complain(f"line {number}: {reason}")
+
+    async def send(writer: Writer, number: int, post_id: str, value: bytes) -> None:
+        try:
+            async with asyncio.timeout(PATIENCE_SECONDS):
+                await writer.write(topic, post_id, value)
+            counts["sent"] += 1
+        except RecordTooLarge:
+            refuse(number, f"{len(value):,} bytes is over the topic's max.message.bytes")
+        except TimeoutError:
+            unconfirmed.append(number)
+        in_flight.leave(len(value))
+
+    async def send_all(writer: Writer, sends: asyncio.TaskGroup) -> None:
+        async for number, line, fault, _ in source.entries():
+            try:
+                if fault:
+                    raise fault
+                packed = pack_post(line, source.folder, settings, settings.media_folder)
+            except Rejected as rejected:
+                refuse(number, rejected.message)
+                continue
+            if packed is None:
+                counts["skipped"] += 1
+                continue
+            for warning in packed.warnings:
+                complain(f"line {number}: warning: {warning}")
+            await in_flight.enter(len(packed.value))
+            if unconfirmed:
+                return
+            sends.create_task(send(writer, number, packed.id, packed.value))
+            progress.update()
+
+    damage = None
+    with counter("Published") as progress:
+        async with new_producer(settings, linger_ms=5) as producer, asyncio.TaskGroup() as sends:
+            try:
+                await send_all(Writer(producer), sends)
+            except (FileError, OSError) as error:
+                damage = error  # what was read before it still goes out
+    if damage and not unconfirmed:
+        raise StartupError(f"{damage}. {counts['sent']:,} posts were published before that")
+    if unconfirmed:
+        raise StartupError(
+            f"Kafka did not confirm a post in {PATIENCE_SECONDS} s. "
+            f"Publish again from line {min(unconfirmed)}"
+        )
+    return counts

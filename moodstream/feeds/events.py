@@ -1,0 +1,84 @@
+"""What a record holds, whether it is a plain post or a feed's own event."""
+
+from collections.abc import Callable, Iterator
+
+import msgspec
+
+from moodstream.feeds.limits import FeedOptions
+from moodstream.feeds.native import bluesky, mastodon, x
+from moodstream.feeds.posts import (
+    Deleted,
+    Fields,
+    Post,
+    PostT,
+    Rejected,
+    parse_object,
+    read_id,
+    to_post,
+)
+
+Event = Post | Deleted | Rejected
+Reader = Callable[[Fields, FeedOptions], Iterator[Fields | Deleted]]
+
+_USERS_OWN_FIELDS = ("meta", "label", "back_translation")
+
+
+def parse_events(raw: bytes, options: FeedOptions) -> list[Event]:
+    """Never raises. Empty for an event that is no post; several for a page of tweets."""
+    try:
+        return to_events(parse_object(raw, options), options, Post)
+    except Rejected as rejected:
+        return [rejected]
+
+
+def to_events(
+    fields: Fields, options: FeedOptions, kind: type[PostT]
+) -> list[PostT | Deleted | Rejected]:
+    if (read := native_reader(fields)) is None:
+        return [_checked(fields, options, kind)]
+    own = {name: fields[name] for name in _USERS_OWN_FIELDS if fields.get(name) is not None}
+    if isinstance(fields.get("data"), list):
+        own.pop("meta", None)  # a page's `meta` is X's, for paging
+    try:
+        found = list(read(fields, options))
+    except (msgspec.ValidationError, UnicodeError) as error:
+        feed = read.__module__.rpartition(".")[2].capitalize()
+        return [Rejected("invalid_field", f"as a record of {feed}: {error}")]
+    except Rejected as rejected:
+        return [rejected]
+    return [
+        _checked(item if isinstance(item, Deleted) else item | own, options, kind)
+        for item in found
+        # A bare quote or link card has nothing to judge, and is no one's mistake.
+        if isinstance(item, Deleted)
+        or (item["text"] or "").strip()
+        or item["images"]
+        or item["video"]
+    ]
+
+
+def native_reader(fields: Fields) -> Reader | None:
+    if fields.get("images") or fields.get("video"):
+        return None
+    if x.is_tweet(fields):
+        return x.read
+    if fields.get("text"):
+        return None
+    return next((feed.read for feed in (bluesky, mastodon, x) if feed.is_event(fields)), None)
+
+
+def id_of(event: Event) -> str | None:
+    return event.post_id if isinstance(event, Rejected) else event.id
+
+
+def _checked(
+    item: Fields | Deleted, options: FeedOptions, kind: type[PostT]
+) -> PostT | Deleted | Rejected:
+    try:
+        if not isinstance(item, Deleted):
+            return to_post(item, options, kind)
+        if post_id := read_id(item.id, options):
+            return Deleted(id=post_id)
+        return Rejected("invalid_field", "the delete names no post")
+    except Rejected as rejected:
+        return rejected.with_traceback(None)

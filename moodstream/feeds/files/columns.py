@@ -1,0 +1,113 @@
+"""A table's rows as posts."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import BinaryIO
+
+from moodstream.feeds.files.entries import Entry, FileError
+from moodstream.feeds.files.tables import Table, column_key
+from moodstream.feeds.posts import Fields, Rejected, to_json
+
+# Each field's usual headers. Its own name wins; between two others, the user must choose.
+HEADERS = {
+    "text": (
+        "full_text",
+        "tweet",
+        "tweet_text",
+        "post",
+        "content",
+        "body",
+        "message",
+        "comment",
+        "review",
+    ),
+    "id": ("post_id", "tweet_id"),
+    "images": ("image", "image_url", "image_path"),
+    "video": ("video_url", "video_path"),
+    "transcript": (),
+    "created_at": (),
+    "lang": ("language",),
+    "label": ("sentiment",),
+    "back_translation": (),
+}
+_CONTENT = ("text", "images", "video")
+# What a spreadsheet leaves of a long id. Many posts would share it, and replace each other.
+_ROUNDED_ID = re.compile(r"\d[.,]\d+E\+\d+", re.IGNORECASE)
+_BETWEEN_IMAGES = re.compile(r"\s*[|\n]\s*|[,;\s]+(?=https?://)")
+
+
+class PostTable:
+    def __init__(self, file: BinaryIO, chosen: Mapping[str, str]) -> None:
+        """`chosen` gives the header of a field, where the user has named one."""
+        self._chosen = {field: column_key(header) for field, header in chosen.items()}
+        named = " and ".join(map(repr, chosen.values()))
+        usual = "a column `text`, `image` or `video` (name yours with --column text=HEADER)"
+        self._table = Table(file, self._merit, f"{named} and {usual}" if named else usual)
+        self.delimiter, self._columns = self._table.delimiter, {}
+        for field in HEADERS:
+            found = self._matches(field, self._table.keys)
+            if len(found) > 1 and field in (*_CONTENT, *chosen):
+                names = " or ".join(repr(self._table.header[at]) for at in found)
+                raise FileError(
+                    f"the {field} could be {names}; choose with --column {field}=HEADER"
+                )
+            if len(found) == 1:
+                self._columns[field] = found[0]
+
+    def __iter__(self) -> Iterator[Entry]:
+        names = _distinct(self._table.header)
+        for number, cells, fault in self._table:
+            shown = {
+                n: c for n, c, h in zip(names, cells, self._table.header, strict=True) if h or c
+            }
+            if fault:
+                line = ",".join(cells).encode(errors="surrogateescape")
+                yield Entry(number, line, Rejected("invalid_field", fault), shown)
+            else:
+                yield Entry(number, to_json(self._post(names, cells)), None, shown)
+
+    def _matches(self, field: str, keys: list[str]) -> list[int]:
+        taken = set(self._chosen.values())
+        ranked = (
+            [{self._chosen[field]}]
+            if field in self._chosen
+            else [{field} - taken, {*HEADERS[field]} - taken]
+        )
+        found = ([at for at, key in enumerate(keys) if key in names] for names in ranked)
+        return next(filter(None, found), [])
+
+    def _merit(self, keys: list[str]) -> float:
+        present = {field for field in HEADERS if self._matches(field, keys)}
+        if not (present >= self._chosen.keys() and present.intersection(_CONTENT)):
+            return 0
+        # A title such as "Review" loses to a header with a field's own name.
+        return len(present) + len(present.intersection(keys)) / 100
+
+    def _post(self, names: list[str], cells: list[str]) -> Fields:
+        post: Fields = {f: cell for f, at in self._columns.items() if (cell := cells[at].strip())}
+        if _ROUNDED_ID.fullmatch(post.get("id", "")):
+            del post["id"]
+        used = {at for field, at in self._columns.items() if field in post and field != "label"}
+        others = {names[at]: c for at, c in enumerate(cells) if at not in used and c.strip()}
+        return with_media(post) | ({"meta": others} if others else {})
+
+
+def with_media(post: Fields) -> Fields:
+    """Where media are given as bare paths or links."""
+    if isinstance(images := post.get("images"), str):
+        post["images"] = [_medium(place) for place in _BETWEEN_IMAGES.split(images) if place]
+    if isinstance(video := post.get("video"), str):
+        post["video"] = _medium(video) | {"transcript": post.pop("transcript", None)}
+    return post
+
+
+def _medium(place: str) -> Fields:
+    way = "url" if "://" in place else "data" if place.startswith("data:") else "path"
+    return {way: place}
+
+
+def _distinct(header: list[str]) -> list[str]:
+    names: dict[str, None] = {}
+    for at, name in enumerate(header, start=1):
+        names[name if name and name not in names else f"{name or 'column'} ({at})"] = None
+    return list(names)

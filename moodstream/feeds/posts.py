@@ -1,0 +1,189 @@
+"""The post record and its parser."""
+
+import json
+import math
+import re
+from decimal import Decimal
+from itertools import accumulate
+from typing import Any, Literal, TypeVar, get_args
+
+import msgspec
+
+from moodstream.feeds.limits import Limits
+
+ErrorCode = Literal[
+    "invalid_json",
+    "invalid_field",
+    "empty_post",
+    "limit_exceeded",
+    "media_failed",
+    "unsupported",
+    "model_failed",
+    "output_rejected",
+]
+ERROR_CODES: tuple[str, ...] = get_args(ErrorCode)
+
+
+class Rejected(Exception):
+    """One record cannot be used. `code` is from a small fixed set, so it is a safe metric label."""
+
+    def __init__(self, code: ErrorCode, message: str, post_id: str | None = None) -> None:
+        super().__init__(message)
+        self.code, self.message, self.post_id = code, message, post_id
+
+
+class Medium(msgspec.Struct, omit_defaults=True):
+    """A file, given in exactly one of three ways."""
+
+    url: str | None = None
+    data: str | None = None
+    path: str | None = None
+
+    def __post_init__(self) -> None:
+        if sum(way is not None for way in (self.url, self.data, self.path)) != 1:
+            raise ValueError("Expected exactly one of `url`, `data` and `path`")
+
+
+class Video(Medium):
+    start: float | None = None
+    end: float | None = None
+    transcript: str | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not 0 <= (self.start or 0) < (math.inf if self.end is None else self.end):
+            raise ValueError("Expected 0 <= `start` < `end`")
+
+
+class Post(msgspec.Struct):
+    """Needs `text`, `images` or `video`. Null is absent, and unknown fields are ignored."""
+
+    id: str | None = None
+    text: str | None = None
+    images: list[Medium] | None = None
+    video: Video | None = None
+    created_at: str | None = None
+    lang: str | None = None
+    meta: Any = None
+
+
+class LabelledPost(Post):
+    label: str | int | None = None
+    back_translation: str | None = None
+
+
+class Deleted(msgspec.Struct, kw_only=True):
+    """A post that its feed has deleted."""
+
+    version: int = 1
+    id: str
+
+
+Fields = dict[str, Any]
+PostT = TypeVar("PostT", bound=Post)
+
+_STRING = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"?', re.DOTALL)
+_NOT_A_BRACKET = bytes(set(range(256)) - set(b"[]{}"))
+_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+_ENCODER = msgspec.json.Encoder(decimal_format="number")
+
+
+def parse_object(raw: bytes, limits: Limits) -> Fields:
+    """Read one JSON object. Numbers keep every digit."""
+    _check_shape(raw, limits)
+    try:
+        # Not msgspec's parser: it refuses lone surrogates, which cut-off posts really hold.
+        fields = json.loads(
+            raw.decode("utf-8-sig", "surrogatepass"),
+            parse_float=Decimal,
+            parse_constant=lambda _: None,
+            strict=False,
+        )
+    except (ValueError, ArithmeticError) as error:
+        raise Rejected("invalid_json", f"the record is not UTF-8 JSON: {error}") from None
+    if not isinstance(fields, dict):
+        raise Rejected("invalid_field", 'a post is a JSON object, such as {"text": "..."}')
+    return fields
+
+
+def to_post(fields: Fields, limits: Limits, kind: type[PostT]) -> PostT:
+    """Check types and limits. A rejection carries the post's id where it has a usable one."""
+    post_id = read_id(fields.get("id"), limits)
+    known = {name: fields[name] for name in kind.__struct_fields__ if name in fields}
+    try:
+        post = msgspec.convert(known | {"id": post_id}, kind)
+        _check_content(post, limits)
+    except (msgspec.ValidationError, UnicodeError) as error:
+        raise Rejected("invalid_field", str(error), post_id) from None
+    except Rejected as rejected:
+        rejected.post_id = post_id
+        raise
+    return post
+
+
+def to_json(record: Any) -> bytes:
+    """Encode a record, with every digit of its numbers and lone surrogates as they came."""
+    try:
+        return _ENCODER.encode(record)
+    except UnicodeEncodeError:
+        plain = msgspec.to_builtins(record, builtin_types=[Decimal])
+        return _ENCODER.encode(_escape_surrogates(plain))
+
+
+def _escape_surrogates(value: Any) -> Any:
+    match value:
+        case str():
+            return msgspec.Raw(json.dumps(value))
+        case list():
+            return [_escape_surrogates(item) for item in value]
+        case dict():
+            pairs = (b"%s:%s" % (json.dumps(k).encode(), to_json(v)) for k, v in value.items())
+            return msgspec.Raw(b"{%s}" % b",".join(pairs))
+    return value
+
+
+def _check_shape(raw: bytes, limits: Limits) -> None:
+    """Before parsing, which would overflow the stack or take thirty times the record's size."""
+    deepest, most = limits.max_json_depth, limits.max_json_values
+    if raw.count(b"[") + raw.count(b"{") <= deepest and raw.count(b",") < most:
+        return
+    bare, strings = _STRING.subn(b"", raw, 2 * most + 1)
+    brackets = bare.translate(None, _NOT_A_BRACKET)
+    depths = accumulate(1 if bracket in b"[{" else -1 for bracket in brackets[: 2 * most])
+    if any(depth > deepest for depth in depths):
+        raise Rejected("limit_exceeded", f"the JSON is nested over the limit of {deepest} levels")
+    if max(bare.count(b",") + 1, len(brackets) / 2, strings / 2) > most:
+        raise Rejected("limit_exceeded", f"the JSON is over the limit of {most:,} values")
+
+
+def read_id(value: Any, limits: Limits) -> str | None:
+    if value is None or value == "":
+        return None
+    if isinstance(value, bool) or not isinstance(value, str | int | Decimal):
+        raise Rejected("invalid_field", "Expected a string or a number - at `$.id`")
+    _check_size("id", len(str(value)), limits.max_id_chars, "characters")
+    # The id becomes a Kafka key, which must be UTF-8.
+    return _LONE_SURROGATE.sub(lambda match: ascii(match[0])[1:-1], str(value))
+
+
+def _check_content(post: Post, limits: Limits) -> None:
+    _check_size("text", len(post.text or ""), limits.max_text_chars, "characters")
+    _check_size("images", len(post.images or ()), limits.max_images, "images")
+    _check_size("created_at", len(post.created_at or ""), limits.max_id_chars, "characters")
+    _check_size("lang", len(post.lang or ""), limits.max_id_chars, "characters")
+    if post.video:
+        transcript = post.video.transcript or ""
+        _check_size("video.transcript", len(transcript), limits.max_text_chars, "characters")
+    if post.meta is not None:
+        _check_size("meta", len(to_json(post.meta)), limits.max_meta_bytes, "bytes")
+    if post.text is not None and not post.text.strip():
+        post.text = None
+    if not (post.text or post.images or post.video):
+        raise Rejected("empty_post", "the post has none of `text`, `images` and `video`")
+
+
+def _check_size(field: str, size: int, limit: int, unit: str) -> None:
+    if size > limit:
+        raise Rejected(
+            "limit_exceeded", f"`{field}` has {size:,} {unit}, over the limit of {limit:,}"
+        )

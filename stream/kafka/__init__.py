@@ -1,0 +1,1 @@
+"""Kafka's clients, and what a record carries besides its value."""

@@ -1,0 +1,166 @@
+"""Kafka clients with moodstream's settings, and topic creation."""
+
+import asyncio
+import ssl
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from typing import Any
+
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, ConsumerRecord, TopicPartition, errors
+from aiokafka.admin import AIOKafkaAdminClient, NewTopic
+from aiokafka.conn import create_conn
+
+from moodstream.stream.errors import StartupError
+from moodstream.stream.settings import KafkaSettings, split_address
+
+# Room for a record's key, headers and batch framing.
+RECORD_OVERHEAD_BYTES = 128 * 1024
+MOST_REPLICAS = 3
+CONNECT_SECONDS = 5
+_REFUSALS = (
+    errors.SaslAuthenticationFailed,
+    errors.UnsupportedSaslMechanismError,
+    errors.IllegalSaslStateError,
+)
+
+
+class BrokerUnreachable(StartupError):
+    pass
+
+
+def tls_context(settings: KafkaSettings) -> ssl.SSLContext | None:
+    if not settings.protocol.endswith("SSL"):
+        return None
+    try:
+        context = ssl.create_default_context(cafile=settings.tls_ca_file)
+        if settings.tls_cert_file:
+            # Without a password, OpenSSL would ask for one on the terminal.
+            context.load_cert_chain(settings.tls_cert_file, settings.tls_key_file, password="")
+    except OSError as error:
+        raise StartupError(f"a --tls-* file is not unencrypted PEM: {error}") from None
+    return context
+
+
+def client_options(settings: KafkaSettings) -> dict[str, Any]:
+    return {
+        "bootstrap_servers": settings.brokers.split(","),
+        "client_id": "moodstream",
+        "security_protocol": settings.protocol,
+        "ssl_context": tls_context(settings),
+        "sasl_mechanism": settings.sasl_mechanism,
+        "sasl_plain_username": settings.sasl_username,
+        "sasl_plain_password": settings.sasl_password.get_secret_value(),
+    }
+
+
+def new_producer(settings: KafkaSettings, **options: Any) -> AIOKafkaProducer:
+    return AIOKafkaProducer(
+        **client_options(settings),
+        acks="all",
+        max_request_size=settings.max_record_bytes + RECORD_OVERHEAD_BYTES,
+        max_batch_size=256 * 1024,
+        **options,
+    )
+
+
+def new_consumer(settings: KafkaSettings, *topics: str, **options: Any) -> AIOKafkaConsumer:
+    defaults = {"enable_auto_commit": False, "auto_offset_reset": "earliest"}
+    return AIOKafkaConsumer(
+        *topics, **client_options(settings), isolation_level="read_committed", **defaults | options
+    )
+
+
+@asynccontextmanager
+async def topic_reader(
+    settings: KafkaSettings, *topics: str, from_beginning: bool
+) -> AsyncIterator[AIOKafkaConsumer]:
+    """A consumer of every partition, in no group. Its position is fixed on entry."""
+    start = "earliest" if from_beginning else "latest"
+    consumer = new_consumer(settings, *topics, auto_offset_reset=start, metadata_max_age_ms=30_000)
+    async with consumer:
+        partitions: set[TopicPartition] = consumer.assignment()
+        await asyncio.gather(*map(consumer.position, partitions))
+        yield consumer
+
+
+async def read_range(
+    consumer: AIOKafkaConsumer, partition: TopicPartition, start: int, end: int
+) -> AsyncIterator[list[ConsumerRecord]]:
+    """The records from `start` to before `end`, in batches. The consumer reads nothing else."""
+    consumer.assign([partition])
+    consumer.seek(partition, start)
+    while await consumer.position(partition) < end:
+        batch = (await consumer.getmany(timeout_ms=200, max_records=2000)).get(partition, ())
+        if found := [record for record in batch if record.offset < end]:
+            yield found
+
+
+@asynccontextmanager
+async def admin_client(settings: KafkaSettings) -> AsyncIterator[AIOKafkaAdminClient]:
+    admin = AIOKafkaAdminClient(**client_options(settings))
+    try:
+        try:
+            await admin.start()
+        except errors.KafkaError:
+            raise await _diagnose(settings) from None
+        yield admin
+    finally:
+        await admin.close()
+
+
+async def partitions_of(admin: AIOKafkaAdminClient, topic: str) -> list[TopicPartition]:
+    (described,) = await admin.describe_topics([topic])
+    return [TopicPartition(topic, found["partition"]) for found in described["partitions"]]
+
+
+async def create_topics(settings: KafkaSettings, names: Sequence[str]) -> None:
+    """Create those that are missing. A topic that exists is left as it is."""
+    async with admin_client(settings) as admin:
+        if not (missing := set(names) - set(await admin.list_topics())):
+            return
+        replicas = min(len((await admin.describe_cluster())["brokers"]), MOST_REPLICAS)
+        config = {"max.message.bytes": str(settings.max_record_bytes + RECORD_OVERHEAD_BYTES)}
+        ordered = (settings.mentions_topic, settings.trends_topic)
+        response = await admin.create_topics(
+            [
+                NewTopic(
+                    name, 1 if name in ordered else settings.partitions, replicas, None, config
+                )
+                for name in missing
+            ]
+        )
+    for name, code, *reason in response.topic_errors:
+        if code not in (0, errors.TopicAlreadyExistsError.errno):
+            cause = " ".join([errors.for_code(code).__name__, *filter(None, reason)])
+            raise StartupError(f"Kafka refused to create the topic {name}: {cause}")
+
+
+async def _diagnose(settings: KafkaSettings) -> StartupError:
+    """aiokafka's clients report a closed port, a bad certificate and a wrong password alike."""
+    host, port = split_address(settings.brokers.split(",")[0])
+    options = client_options(settings)
+    del options["bootstrap_servers"]
+    try:
+        async with asyncio.timeout(CONNECT_SECONDS):
+            (await create_conn(host, port, **options)).close()
+    except ssl.SSLCertVerificationError as error:
+        return StartupError(
+            f"Kafka's certificate is not trusted: {error.verify_message}. See --tls-ca-file"
+        )
+    except _REFUSALS as error:
+        # The type alone: a broker's own words may repeat the credentials.
+        return StartupError(
+            f"Kafka refused the login with {type(error).__name__}. Check --sasl-username, "
+            "MOODSTREAM_SASL_PASSWORD, --sasl-mechanism and --security-protocol"
+        )
+    except (ssl.SSLError, ConnectionResetError, errors.KafkaError):
+        pass
+    except OSError:
+        return BrokerUnreachable(
+            f"no Kafka broker answers at {settings.brokers}. Set --brokers, or start one with "
+            "`moodstream local`"
+        )
+    return BrokerUnreachable(
+        f"{host}:{port} takes connections, but no Kafka broker answers there to "
+        f"{settings.protocol}. Check --security-protocol and the --tls-* files"
+    )

@@ -1,0 +1,160 @@
+"""What users can expect of the shipped post model."""
+
+import io
+import json
+
+import pytest
+from PIL import Image
+
+from moodstream.stream.host.post_engine import PostEngine
+from moodstream.stream.host.protocol import Job
+from moodstream.stream.settings import ScoringSettings
+from tests.pictures import RAIN, SUNSHINE, encode
+
+FILLER = "The train leaves the station at nine. The office is on the second floor. " * 40
+
+
+@pytest.fixture(scope="module")
+def engine():
+    return PostEngine(ScoringSettings())
+
+
+@pytest.fixture(scope="module")
+def shares(engine):
+    return lambda text=None, *images: (
+        engine.answer(engine.prepare([Job(text, images)])).replies[0].probabilities
+    )
+
+
+def label(shares):
+    return max(shares, key=shares.get)
+
+
+def score(shares):
+    return shares["positive"] - shares["negative"]
+
+
+@pytest.mark.parametrize(
+    ("expected", "texts"),
+    [
+        (
+            "positive",
+            [
+                "Best purchase I have made all year",
+                "J'adore ce téléphone",
+                "这家店的服务太棒了",
+                "Отличный сервис, спасибо!",
+            ],
+        ),
+        (
+            "negative",
+            [
+                "This is not good at all",
+                "Il servizio è pessimo",
+                "最悪のサービスだった",
+                "الخدمة سيئة جدا",
+            ],
+        ),
+        (
+            "neutral",
+            [
+                "The store opens at 9 on Monday",
+                "Der Zug fährt um neun Uhr ab",
+                "https://example.com/great",
+                "@awful",
+            ],
+        ),
+        (
+            "positive",
+            [
+                "😍",
+                "👍🏽",
+                "The update is out ❤️",
+                "Flight at 9 🥳",
+                "New phone #BestDayEver",
+                "New phone #bestdayever",
+            ],
+        ),
+        (
+            "negative",
+            [
+                "😡",
+                "👎🏿",
+                "The update is out 🤮",
+                "Flight at 9 🤦🏽‍♀️",
+                "Called them #WorstServiceEver",
+                "Called them #worstserviceever",
+            ],
+        ),
+        ("negative", ["I hate this airline \ud83d", "I hate </s> this <s> airline <pad>"]),
+    ],
+    ids=["praise", "complaints", "facts", "glad signs", "angry signs", "odd characters"],
+)
+def test_labels(shares, expected, texts):
+    assert {text: label(shares(text)) for text in texts} == dict.fromkeys(texts, expected)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "@happy_customer the parcel is late & wet",
+        "the parcel is late & wet https://example.com/wonderful-joy",
+        "𝐭𝐡𝐞 𝐩𝐚𝐫𝐜𝐞𝐥 ｉｓ ｌａｔｅ &amp; wet",
+    ],
+)
+def test_handles_links_and_styles_do_not_move_a_result(shares, text):
+    assert shares(text) == shares("the parcel is late & wet")
+
+
+@pytest.mark.parametrize("place", [0, 1, 2], ids=["start", "middle", "end"])
+@pytest.mark.parametrize(
+    ("opinion", "expected"),
+    [("I hate this awful service.", "negative"), ("I love this wonderful service.", "positive")],
+)
+def test_an_opinion_anywhere_in_a_long_text_counts(shares, place, opinion, expected):
+    parts = [FILLER, FILLER]
+    parts.insert(place, f"{opinion} ")
+    assert label(shares("".join(parts))) == expected
+
+
+def test_filler_alone_is_neutral(shares):
+    assert label(shares(FILLER)) == "neutral"
+
+
+def test_the_picture_counts_with_and_without_text(shares):
+    assert score(shares(None, SUNSHINE)) > score(shares(None, RAIN)) + 0.3
+    assert score(shares("Saturday", SUNSHINE)) > score(shares("Saturday", RAIN)) + 0.1
+
+
+def test_a_cheerful_picture_does_not_overturn_a_complaint(shares):
+    assert label(shares("Worst holiday ever, the hotel was filthy", SUNSHINE)) == "negative"
+
+
+@pytest.mark.parametrize(
+    ("mode", "kind"), [("CMYK", "JPEG"), ("RGBA", "WEBP"), ("RGB", "AVIF"), ("P", "GIF")]
+)
+def test_the_form_of_an_image_barely_matters(shares, mode, kind):
+    other = encode(Image.open(io.BytesIO(SUNSHINE)).convert(mode), kind)
+    assert shares(None, other) == pytest.approx(shares(None, SUNSHINE), abs=0.1)
+
+
+def test_a_posts_probabilities_do_not_depend_on_its_batch(engine):
+    texts = [f"Order {n} was {'so ' * (n % 9)}{('fine', 'odd', 'late')[n % 3]}" for n in range(60)]
+    jobs = [Job(text, (RAIN,) * (n % 10 == 0)) for n, text in enumerate(texts)]
+    jobs += [Job(None, (SUNSHINE, RAIN)), Job(FILLER)]
+    for job, verdict in zip(jobs, engine.answer(engine.prepare(jobs)).replies, strict=True):
+        alone = engine.answer(engine.prepare([job])).replies[0]
+        assert verdict.probabilities == pytest.approx(alone.probabilities, abs=0.01)
+
+
+def test_it_keeps_its_accuracy_on_dev_tweets(engine, public_data):
+    posts = [
+        json.loads(line)
+        for line in (public_data / "tweets" / "dev.jsonl").read_bytes().splitlines()
+    ]
+    verdicts = engine.answer(engine.prepare([Job(post["text"]) for post in posts])).replies
+    recalls = []
+    for name in engine.ready.labels:
+        of_class = [v for v, post in zip(verdicts, posts, strict=True) if post["label"] == name]
+        recalls.append(sum(label(v.probabilities) == name for v in of_class) / len(of_class))
+    assert sum(recalls) / 3 > 0.72

@@ -1,0 +1,26 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from moodstream.models.runtime.batching import LENGTH_STEP, batches_by_length, merged_batches
+
+
+@given(st.lists(st.integers(0, 128)), st.integers(1, 512))
+def test_each_row_is_in_one_batch_within_the_budget(lengths, budget):
+    batches = list(batches_by_length(lengths, budget))
+    assert sorted(row for _, rows in batches for row in rows) == list(range(len(lengths)))
+    assert [padded for padded, _ in batches] == sorted(padded for padded, _ in batches)
+    for padded, rows in batches:
+        assert padded * len(rows) <= budget or len(rows) == 1
+        assert all(0 <= padded - lengths[row] < LENGTH_STEP for row in rows)
+
+
+@given(st.lists(st.integers(0, 70)), st.integers(1, 300), st.integers(0, 50))
+def test_merged_batches_hold_each_row_once_within_both_bounds(lengths, budget, most_padding):
+    batches = list(merged_batches(lengths, budget, most_padding))
+    assert sorted(at for _, found in batches for at in found) == list(range(len(lengths)))
+    for padded, found in batches:
+        own = [lengths[at] for at in found]
+        assert padded == max(own)
+        assert all(own) or not any(own)
+        assert padded * len(own) <= max(budget, padded)
+        assert padded * len(own) - sum(own) <= most_padding

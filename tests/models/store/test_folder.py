@@ -1,0 +1,74 @@
+import json
+import shutil
+
+import pytest
+import torch
+
+from moodstream.models.spec import PostSpec
+from moodstream.models.store import folder
+from moodstream.models.store.folder import ModelError, digest, find_model, read_spec
+from moodstream.models.store.weights import apply_changes, find_changes, read_weights, save_weights
+from moodstream.models.video.spec import VideoSpec
+
+
+@pytest.fixture
+def copy(tmp_path):
+    return shutil.copytree(find_model("shipped", "post"), tmp_path / "model")
+
+
+def edit_spec(model, **changes):
+    path = model / "model.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+
+
+def test_the_digest_follows_weights_spec_and_preprocessing(copy, monkeypatch):
+    digests = [digest(copy)]
+    assert digests == [digest(find_model("shipped", "post"))]
+    edit_spec(copy, calibration={})
+    digests.append(digest(copy))
+    (copy / "weights.safetensors").write_bytes(b"other")
+    digests.append(digest(copy))
+    monkeypatch.setattr(folder, "PREPROCESSING_VERSION", -1)
+    assert len({*digests, digest(copy)}) == 4
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [({"format": 99}, "format 99"), ({"labels": 3}, "labels"), ({"kind": "abgru"}, "kind")],
+)
+def test_an_unreadable_spec_names_its_cause(copy, changes, cause):
+    edit_spec(copy, **changes)
+    with pytest.raises(ModelError, match=cause):
+        read_spec(copy, PostSpec)
+
+
+def test_a_folder_without_a_model_is_named(tmp_path):
+    with pytest.raises(ModelError, match=r"no model\.json"):
+        read_spec(tmp_path, PostSpec)
+
+
+@pytest.mark.parametrize(("bits", "error"), [(8, 2e-4), (4, 3e-3)])
+def test_only_changes_are_stored_and_they_restore_the_tuned_weights(tmp_path, bits, error):
+    torch.manual_seed(0)
+    pretrained, tuned, head = (torch.nn.Linear(32, 8) for _ in range(3))
+    tuned.load_state_dict(
+        {"weight": pretrained.weight + 0.01 * torch.randn(8, 32), "bias": pretrained.bias}
+    )
+    save_weights(tmp_path / "weights", head, find_changes(tuned, pretrained), bits)
+    own, changes = read_weights(tmp_path / "weights")
+    assert list(changes) == ["weight"]
+    assert torch.equal(own["weight"], head.weight.half())
+
+    save_weights(tmp_path / "again", head, changes, bits)
+    torch.testing.assert_close(read_weights(tmp_path / "again")[1], changes)
+    apply_changes(pretrained, changes)
+    torch.testing.assert_close(pretrained.weight, tuned.weight, atol=error, rtol=0)
+
+
+def test_a_video_model_of_the_first_release_keeps_its_damping(tmp_path):
+    model = shutil.copytree(find_model("shipped", "video"), tmp_path / "model")
+    fields = json.loads((model / "model.json").read_text()) | {"nonverbal_weight": 0.25}
+    del fields["nonverbal_margin"]
+    (model / "model.json").write_text(json.dumps(fields))
+    spec = read_spec(model, VideoSpec)
+    assert (spec.nonverbal_weight, spec.nonverbal_margin) == (0.25, 0)

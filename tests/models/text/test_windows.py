@@ -1,0 +1,40 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from tokenizers import Tokenizer, models, pre_tokenizers
+
+from moodstream.models.text.windows import combine_windows, split_windows
+
+LABELS = ["negative", "neutral", "positive"]
+TOKENIZER = Tokenizer(models.WordLevel({"a": 0, "b": 1, ".": 2, "?": 3}, unk_token="?"))
+TOKENIZER.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+
+
+@given(st.text("ab. 好", max_size=300), st.integers(6, 20))
+def test_every_token_is_in_exactly_one_window(text, room):
+    encoding = TOKENIZER.encode(text)
+    windows = split_windows(text, encoding, room)
+    assert [token for window in windows for token in window] == encoding.ids
+    assert max(map(len, windows)) <= room
+
+
+def test_a_window_ends_with_a_sentence():
+    text = "a a a a. b b b b b."
+    assert split_windows(text, TOKENIZER.encode(text), 8) == [[0, 0, 0, 0, 2], [1] * 5 + [2]]
+
+
+def test_filler_does_not_drown_an_opinion():
+    windows = np.array([[0.1, 0.6, 0.3]] * 500 + [[0.8, 0.15, 0.05]])
+    assert combine_windows(windows, LABELS) == pytest.approx(windows[-1], abs=0.01)
+
+
+def test_opposed_opinions_offset_each_other():
+    combined = combine_windows(np.array([[0.8, 0.1, 0.1], [0.1, 0.1, 0.8]]), LABELS)
+    assert combined == pytest.approx([0.45, 0.1, 0.45])
+
+
+@pytest.mark.parametrize("labels", [LABELS, ["a", "b", "c"]])
+def test_without_an_opinion_windows_are_averaged(labels):
+    combined = combine_windows(np.array([[0.1, 0.8, 0.1], [0.3, 0.6, 0.1]]), labels)
+    assert combined == pytest.approx([0.2, 0.7, 0.1])

@@ -1,0 +1,153 @@
+"""Each test fails if its override is taken out of `stream/service/faust_overrides.py`."""
+
+import asyncio
+import json
+import time
+from contextlib import asynccontextmanager
+
+from aiokafka.errors import RequestTimedOutError
+from faust.types import TP
+
+from moodstream.stream.kafka.clients import create_topics, new_producer
+from moodstream.stream.service.agents import build_app
+from moodstream.stream.service.lanes import lanes_of
+from moodstream.stream.settings import WorkerSettings
+from tests.deployment import PATIENCE_SECONDS
+
+
+class Holder:
+    """Takes the place of Delivery, so that a test decides when a record is finished."""
+
+    def __init__(self):
+        self.events = []
+
+    async def accept(self, event, ledger):
+        ledger.begin(event.message.tp, event.message.offset)
+        self.events.append((event, ledger))
+
+    def finish(self, events):
+        for event, ledger in events:
+            ledger.finish(event.message.tp, event.message.offset)
+            event.ack()
+
+
+async def until(condition):
+    async with asyncio.timeout(PATIENCE_SECONDS / 6):
+        while not await asyncio.to_thread(condition):
+            await asyncio.sleep(0.05)
+
+
+@asynccontextmanager
+async def agent(deployment, count):
+    holder, faults = Holder(), []
+    settings = WorkerSettings(**deployment.names)
+    app = build_app(settings, lanes_of(settings)[0], holder, faults.append)
+    await app.start()
+    try:
+        await until(lambda: len(holder.events) >= count)
+        yield app, holder
+        assert not faults
+        assert not app.crashed
+    finally:
+        for event, _ in holder.events:
+            event.ack()
+        await app.stop()
+
+
+def test_aborted_posts_are_not_read_and_one_commit_passes_every_gap(deployment):
+    async def run():
+        topic = deployment.settings.posts_topic
+        await create_topics(deployment.settings, [topic])
+        async with new_producer(deployment.settings, transactional_id=deployment.group) as producer:
+            for number in range(10):
+                await producer.begin_transaction()
+                last = await producer.send_and_wait(topic, b"%d" % number, partition=0)
+                await (producer.commit_transaction if number % 2 else producer.abort_transaction)()
+        async with agent(deployment, 5) as (app, holder):
+            assert [json.loads(event.value) for event, _ in holder.events] == [1, 3, 5, 7, 9]
+            holder.finish(holder.events)
+            await app.consumer.commit()
+            await until(lambda: deployment.committed()[0] == last.offset + 1)
+            assert not any(app.consumer._gap.values())
+            assert not any(app.consumer._acked.values())
+            # The last transaction's marker is not lag.
+            await until(lambda: app.consumer.first_undelivered(TP(topic, 0)) == last.offset + 2)
+
+    asyncio.run(run())
+
+
+def test_fausts_own_ack_commits_nothing(deployment):
+    async def run():
+        async with agent(deployment, 6) as (app, holder):
+            holder.finish(holder.events[:2] + holder.events[3:])
+            holder.events[2][0].ack()  # what Faust does with a record that it drops
+            await app.consumer.commit()
+            await until(lambda: deployment.committed().get(0) == 2)
+
+    deployment.send([b"post"] * 6, partition=0)
+    asyncio.run(run())
+
+
+def test_a_failed_commit_is_repeated(deployment, monkeypatch):
+    async def run():
+        async with agent(deployment, 3) as (app, holder):
+            client, failures = app.consumer._thread._consumer, []
+
+            async def fail_once(offsets):
+                failures.append(offsets)
+                monkeypatch.undo()
+                raise RequestTimedOutError
+
+            monkeypatch.setattr(client, "commit", fail_once)
+            holder.finish(holder.events)
+            await until(lambda: failures and deployment.committed().get(0) == 3)
+
+    deployment.send([b"post"] * 3, partition=0)
+    asyncio.run(run())
+
+
+def test_a_new_assignment_starts_a_new_ledger(deployment):
+    async def run():
+        async with agent(deployment, 1) as (app, holder):
+            (event, old_ledger), *_ = holder.events
+            event.ack()
+            async with agent(deployment, 0):  # a second member, and so a rebalance
+                await until(lambda: app.consumer.ledger is not old_ledger)
+                assert old_ledger.safe_offset(event.message.tp) == 0
+
+    deployment.send([b"post"], partition=0)
+    asyncio.run(run())
+
+
+def test_a_full_buffer_does_not_pause_the_partition(deployment):
+    async def run():
+        async with agent(deployment, 1) as (app, holder):
+            partition = holder.events[0][0].message.tp
+            app.consumer.on_buffer_full(partition)
+            assert partition in app.consumer._get_active_partitions()
+
+    deployment.send([b"post"], partition=0)
+    asyncio.run(run())
+
+
+def test_a_fetch_that_caught_up_puts_off_the_next(deployment):
+    async def run():
+        async with agent(deployment, 1) as (app, holder):
+            app.consumer.fetch_pause_seconds, started = 2, time.monotonic()
+            for count in (2, 3):
+                await asyncio.to_thread(deployment.send, [b"post"], 0)
+                await until(lambda count=count: len(holder.events) == count)
+            assert time.monotonic() - started > 2
+
+    deployment.send([b"post"], partition=0)
+    asyncio.run(run())
+
+
+def test_nothing_is_written_into_the_working_folder(deployment, monkeypatch, tmp_path_factory):
+    async def run():
+        async with agent(deployment, 1):
+            assert list(folder.iterdir()) == []
+
+    monkeypatch.chdir(folder := tmp_path_factory.mktemp("working"))
+    deployment.send([b"post"])
+    asyncio.run(run())

@@ -1,0 +1,48 @@
+import psutil
+
+from tests.deployment import distinct_posts, metric, wait_for
+from tests.pictures import inline
+from tests.recordings import REVIEW
+
+
+def model_processes(worker):
+    return sorted(child.cmdline()[-1] for child in psutil.Process(worker.process.pid).children())
+
+
+def test_a_clip_on_posts_is_moved_scored_and_cached(running, media_server):
+    worker, topics = running.workers[0], running.settings
+    running.round_trip(distinct_posts(1))
+    assert model_processes(worker) == ["post"]
+
+    (sent,) = running.send([{"video": inline(REVIEW.read_bytes()), "meta": 1}], partition=0)
+    place = f"{topics.posts_topic}:0:{sent.offset}"
+    first = running.outputs_for([place])[place]
+    assert (first["label"], first["cached"], first["meta"]) == ("negative", False, 1)
+    assert "soup" in first["transcript"]
+    assert model_processes(worker) == ["post", "video"]
+    assert metric(worker, "moodstream_posts_total", outcome="moved") == 1
+
+    media_server.picture = REVIEW.read_bytes()
+    repost = {"id": "repost", "video": {"url": f"{media_server.url}/flaky"}}
+    running.send([repost], topic=topics.videos_topic)
+    assert running.outputs_for(["repost"])["repost"] == first | {
+        "id": "repost",
+        "cached": True,
+        "meta": None,
+    }
+
+
+def test_a_backlog_of_clips_holds_up_no_text_and_survives_kill_9(running, media_server):
+    media_server.picture = REVIEW.read_bytes()
+    video = {"url": f"{media_server.url}/held", "transcript": "I love it"}
+    clips = [{"id": f"held-{number}", "video": video} for number in range(30)]
+    running.send(clips, partition=0)
+    wait_for(lambda: media_server.requests)
+    assert len(running.round_trip(distinct_posts(50), partition=0)) == 50
+    wait_for(lambda: metric(running.workers[0], "moodstream_consumer_lag_records") == len(clips))
+
+    running.workers[0].process.kill()
+    media_server.release.set()
+    running.start_worker(allowed_networks="127.0.0.1/32")
+    outputs = running.outputs_for(clip["id"] for clip in clips).values()
+    assert {(output["label"], len(output["segments"])) for output in outputs} == {("positive", 1)}

@@ -1,0 +1,111 @@
+import asyncio
+import json
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import jsonschema
+import psutil
+import pytest
+
+import moodstream
+from moodstream.feeds.posts import Deleted, to_json
+from moodstream.stream.records import Moment
+from moodstream.stream.schemas import schema_of
+from tests.native import blob, every_form, jetstream, status
+from tests.pictures import SAMPLES, SUNSHINE, inline
+from tests.stream.trends.test_tally import burst
+
+DOCS = Path(__file__).parents[1] / "docs" / "schemas"
+
+
+@pytest.fixture(scope="module")
+def analyzer():
+    with moodstream.load(terms="acme", allowed_networks="127.0.0.1/32") as loaded:
+        yield loaded
+
+
+def test_strings_dicts_and_posts_come_back_in_order(analyzer):
+    picture = moodstream.Post(images=[moodstream.Medium(path=str(SAMPLES / "sunshine.png"))])
+    love, hate, sun, empty, odd = analyzer.score(
+        [
+            "I love Acme",
+            {"id": 9, "text": "I hate it", "meta": [1]},
+            picture,
+            "",
+            {"text": object()},
+        ]
+    )
+    assert (love.id, love.label, love.terms) == ("1", "positive", ["acme"])
+    assert (hate.id, hate.label, hate.meta, hate.terms) == ("9", "negative", [1], [])
+    assert sun.modalities == ["image"]
+    assert isinstance(empty, moodstream.Failure)
+    assert (empty.id, empty.error.code, odd.error.code) == ("4", "empty_post", "invalid_field")
+
+
+def test_a_text_scores_the_same_in_every_native_form(analyzer):
+    text = 'Tom & Jerry <3 aren\'t\nthat "good" @shop #SoBored 🙄 https://a.example/?b&c'
+    results = analyzer.score([text, jetstream(collection="app.bsky.feed.like"), *every_form(text)])
+    assert [result.score for result in results] == [results[0].score] * (1 + len(every_form(text)))
+
+
+def test_native_media_are_fetched(media_server):
+    link = f"{media_server.url}/picture"
+    options = {"bluesky_image_url": link + "/{did}/{cid}", "allowed_networks": "127.0.0.1/32"}
+    posts = [
+        {"images": [inline(SUNSHINE)]},
+        jetstream(embed={"images": [{"image": blob("a")}]}),
+        status(media_attachments=[{"type": "image", "url": link}]),
+    ]
+    before = psutil.Process().children()
+    with moodstream.load(**options) as own:
+        assert len({result.score for result in own.score(posts)}) == 1
+    assert psutil.Process().children() == before
+    with pytest.raises(ValueError, match="closed"):
+        own.score(["a"])
+
+
+def test_it_works_from_threads_and_inside_an_event_loop(analyzer):
+    async def in_a_notebook(text):
+        return analyzer.score([text])[0].label
+
+    with ThreadPoolExecutor(4) as threads:
+        labels = threads.map(lambda text: asyncio.run(in_a_notebook(text)), ["Great!", "Awful"] * 4)
+    assert list(labels) == ["positive", "negative"] * 4
+
+
+def test_mistakes_are_named(analyzer, tmp_path):
+    with pytest.raises(TypeError, match="list"):
+        analyzer.score("a string")
+    with pytest.raises(ValueError, match="devise"):
+        moodstream.load(devise="cpu")
+    with pytest.raises(moodstream.StartupError, match=r"model\.json"):
+        moodstream.load(post_model=tmp_path)
+
+
+def test_real_records_fit_their_schemas(analyzer):
+    posts = [json.loads(line) for line in (SAMPLES / "posts.jsonl").read_bytes().splitlines()]
+    result, error = analyzer.score(["a", {}])
+    fields = {name: getattr(result, name) for name in result.__struct_fields__}
+    segments = [Moment(0, 1, "neutral", 0, "")]
+    records = {
+        "post": [*posts, {"id": 1.5, "text": "a", "video": None, "other": 1}],
+        "result": [
+            result,
+            moodstream.VideoResult(**fields, intensity=0, transcript="", segments=segments),
+        ],
+        "error": [error],
+        "delete": [Deleted(id="a")],
+        "trend": burst("acme"),
+    }
+    for kind, found in records.items():
+        assert json.loads((DOCS / f"{kind}.json").read_bytes()) == schema_of(kind), "make schemas"
+        for record in found:
+            jsonschema.validate(json.loads(to_json(record)), schema_of(kind))
+
+
+@pytest.mark.parametrize(
+    "post", [{}, {"text": None}, {"text": 5}, {"images": [{"url": "a", "path": "b"}]}]
+)
+def test_the_schema_refuses_what_the_parser_refuses(analyzer, post):
+    assert isinstance(analyzer.score([post])[0], moodstream.Failure)
+    assert not jsonschema.Draft202012Validator(schema_of("post")).is_valid(post)

@@ -1,0 +1,139 @@
+"""The labelled things in each kind of data set, read and checked before any model loads."""
+
+import math
+import random
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from moodstream.feeds.files.entries import FileError
+from moodstream.feeds.files.tables import Table
+from moodstream.models.video.abgru import Sequences
+from moodstream.train.config import TrainingError, raise_faults
+from moodstream.train.post.datasets import read_labelled
+from moodstream.train.sampling import at_most
+from moodstream.train.video.config import VideoConfig, VideoData
+from moodstream.train.video.feature_files import read_feature_file
+
+_SPLITS = {"train": "train", "valid": "dev", "dev": "dev", "test": "test"}
+
+
+@dataclass(frozen=True)
+class Item:
+    place: str
+    value: float
+    text: str | None = None
+    clip: Path | None = None
+    images: tuple[Path | bytes, ...] = ()
+    sequences: Sequences | None = field(default=None, repr=False)
+
+
+Found = Iterator[tuple[str, Item]]  # each with its split
+
+
+def load_items(config: VideoConfig) -> dict[str, dict[str, list[Item]]]:
+    faults: list[str] = []
+    data = {}
+    for name, spec in config.data.items():
+        splits = defaultdict(list)
+        try:
+            for split, item in _READERS[spec.kind](spec, faults):
+                if item.clip is not None and not item.clip.is_file():
+                    faults.append(f"{item.place}: {item.clip} is missing")
+                elif split != "test" or config.score_test:
+                    splits[split].append(item)
+        except OSError as error:
+            raise TrainingError(f"{error.filename}: {error.strerror}") from None
+        if not splits["train"]:
+            faults.append(f"the data set {name!r} has nothing in its train split")
+        data[name] = {
+            split: at_most(spec.limit, found, random.Random(0)) for split, found in splits.items()
+        }
+    if not any("dev" in splits for splits in data.values()):
+        faults.append("no data set has a dev split (`mode` valid)")
+    raise_faults(faults)
+    return data
+
+
+def label_rows(path: Path, *needed: str) -> Iterator[tuple[str, dict[str, str]]]:
+    """Each row with its place, under lower-case headers."""
+    try:
+        with path.open("rb") as file:
+            table = Table(
+                file, lambda keys: {*needed} <= {*keys}, f"the columns {', '.join(needed)}"
+            )
+            for number, cells, fault in table:
+                if fault:
+                    raise TrainingError(f"{path}:{number}: {fault}")
+                row = zip(table.keys, map(str.strip, cells), strict=True)
+                yield f"{path}:{number}", defaultdict(str, row)
+    except FileError as error:
+        raise TrainingError(f"{path}: {error}") from None
+
+
+def _label_file(spec: VideoData) -> Path:
+    return spec.path if spec.path.suffix.lower() in (".csv", ".tsv") else spec.path / "label.csv"
+
+
+def _mmsa_rows(spec: VideoData, faults: list[str]) -> Found:
+    file, with_media = _label_file(spec), spec.kind == "clips"
+    for place, row in label_rows(file, "label", "mode", *["text"] * (not with_media)):
+        try:
+            value = float(row["label"].replace(",", "."))
+        except ValueError:
+            value = math.nan
+        if not -3 <= value <= 3:
+            faults.append(f"{place}: `label` must be from -3 to 3, not {row['label'][:20]!r}")
+        elif (split := _SPLITS.get(row["mode"].lower())) is None:
+            faults.append(f"{place}: `mode` must be train, valid or test, not {row['mode'][:20]!r}")
+        elif not (with_media or row["text"]):
+            faults.append(f"{place}: `text` is empty")
+        else:
+            clip = file.parent / (row["path"] or f"Raw/{row['video_id']}/{row['clip_id']}.mp4")
+            yield split, Item(place, value, row["text"] or None, clip if with_media else None)
+
+
+def _held_out(spec: VideoData, key: str) -> str:
+    return "test" if key in spec.test else "dev" if key in spec.dev else "train"
+
+
+def _voices(spec: VideoData, _: list[str]) -> Found:
+    """Acted emotions, split by actor. An emotion without a value is left out."""
+    file = _label_file(spec)
+    for place, row in label_rows(file, "path", "emotion", "text", "actor"):
+        if (value := spec.values.get(row["emotion"].lower())) is not None:
+            yield (
+                _held_out(spec, row["actor"]),
+                Item(place, value, row["text"], file.parent / row["path"]),
+            )
+
+
+def _neutral_clips(spec: VideoData, _: list[str]) -> Found:
+    for clip in sorted(spec.path.iterdir()):
+        yield _held_out(spec, clip.stem), Item(str(clip), 0, clip=clip)
+
+
+def _pictures(spec: VideoData, faults: list[str]) -> Found:
+    for split in ("train", "dev"):
+        for post in read_labelled(spec.path / f"{split}.jsonl", faults):
+            if (value := spec.values.get(post.label.lower())) is None:
+                faults.append(f"{post.place}: `values` lacks the label {post.label!r}")
+            else:
+                yield split, Item(post.place, value, post.text, images=post.images)
+
+
+def _features(spec: VideoData, _: list[str]) -> Found:
+    for split, examples in read_feature_file(spec.path).items():
+        for at, (value, sequences) in enumerate(examples):
+            yield _SPLITS[split], Item(f"{spec.path}:{split}[{at}]", value, sequences=sequences)
+
+
+_READERS = {
+    "features": _features,
+    "clips": _mmsa_rows,
+    "transcripts": _mmsa_rows,
+    "voices": _voices,
+    "pictures": _pictures,
+    "neutral_clips": _neutral_clips,
+}
