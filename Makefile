@@ -3,7 +3,7 @@ BIN := .venv/bin
 MODEL_FILES := model.json weights.safetensors
 INSTALLED := .venv/.installed
 
-.PHONY: install demo test lint model benchmark schemas constraints
+.PHONY: install demo test quick lint model benchmark schemas constraints
 
 install: $(INSTALLED)
 	@sh scripts/install-programs.sh java mvn redis-server
@@ -14,6 +14,9 @@ demo: install
 test: install lint
 	@sh scripts/install-programs.sh kcat promtool
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+quick: lint
+	$(BIN)/pytest --quiet --numprocesses 2 -m "not slow"
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
@@ -26,6 +29,7 @@ benchmark: install
 	$(BIN)/python -m benchmarks.throughput
 	$(BIN)/python -m benchmarks.backlog
 	$(BIN)/python -m benchmarks.video_speed
+	$(BIN)/python -m benchmarks.costly_records
 
 # Rebuilds the shipped models from the public data sets (docs/models.md).
 model: runs/default/model.json runs/default-video/model.json runs/default-video-no-voice/model.json
@@ -39,7 +43,7 @@ runs/default-video/model.json: | runs/default-video-text/model.json
 runs/default-video-no-voice/model.json: | runs/default-video-text/model.json
 
 runs/%/model.json: | $(INSTALLED)
-	$(BIN)/python -m train.run $*
+	$(BIN)/moodstream train $*
 
 schemas: $(INSTALLED)
 	for kind in post result error delete trend; do \

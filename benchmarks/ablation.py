@@ -11,8 +11,8 @@ import typer
 
 from moodstream.train.config_files import load_config
 from moodstream.train.post.config import PostConfig
-from moodstream.train.run import train
 from moodstream.train.video.config import VideoConfig
+from moodstream.train.whole_run import train
 
 SMALL_TRAINING_SET = 6000
 ROWS = {

@@ -12,12 +12,11 @@ from transformers import pipeline
 
 from benchmarks.deployment import Posts
 from moodstream.models.images.decoding import decode_image
+from moodstream.models.post.model import PostModel
 from moodstream.models.runtime.device import choose_device
-from moodstream.models.runtime.loading import load_stages
-from moodstream.models.spec import PostSpec
-from moodstream.models.store.folder import find_model, read_spec
+from moodstream.models.store.folder import find_model
 from moodstream.stream.host.post_engine import PostEngine
-from moodstream.stream.host.protocol import Job
+from moodstream.stream.host.protocol import Job, Request
 from moodstream.stream.settings import ScoringSettings
 
 
@@ -42,22 +41,20 @@ def pipeline_rate(backbone: str, posts: Posts) -> float:
 def eager_rate(posts: Posts) -> float:
     """The shipped model in fp32, with PyTorch's own threads, on posts with one inline image."""
     device = choose_device("auto")
-    folder = find_model("shipped", "post")
-    stages, reader = load_stages(folder, torch.float32)
-    stages.to(device)
-    image = read_spec(folder, PostSpec).architecture.image
+    model = PostModel.load(find_model("shipped", "post"), torch.float32).for_serving().to(device)
+    assert model.text and model.image
+    reader, side = model.text.reader, model.image.spec.size
 
     def run(chosen: Posts, size: int) -> None:
-        assert reader is not None and image is not None
         for batch in (chosen[at : at + size] for at in range(0, len(chosen), size)):
             files = (base64.b64decode(post["images"][0]["data"]) for post in batch)
-            pixels = np.array([decode_image(data, image.size)[0] for data in files])
+            pixels = np.array([decode_image(data, side)[0] for data in files])
             windows = [
                 torch.tensor(found[0]) for found in reader.windows([p["text"] for p in batch])
             ]
             ids = torch.nn.utils.rnn.pad_sequence(windows, True, -1).to(device)
-            picture = stages.see(torch.from_numpy(pixels).to(device))
-            stages.logits(ids.clamp(min=0), ids >= 0, picture).cpu()
+            picture = model.see(torch.from_numpy(pixels).to(device))["regions"]
+            model(ids.clamp(min=0), ids >= 0, picture)["sentiment"].cpu()
 
     return _best_rate(run, posts, 1, 8, 32)
 
@@ -69,9 +66,8 @@ def engine_rate(posts: Posts) -> float:
 
     def run(jobs: list[Job], _: int) -> None:
         size = settings.batch_size
-        with ThreadPoolExecutor(1) as ahead:
-            batches = (jobs[at : at + size] for at in range(0, len(jobs), size))
-            for prepared in ahead.map(engine.prepare, batches):
-                engine.answer(prepared)
+        batches = (Request(jobs[at : at + size], alone=False) for at in range(0, len(jobs), size))
+        with ThreadPoolExecutor(2) as threads:
+            list(threads.map(engine.answer, batches))
 
     return _best_rate(run, [Job(post["text"]) for post in posts], settings.batch_size)

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import torch
 
-from benchmarks.untrained import VOCABULARY, untrained_stages
+from benchmarks.untrained import VOCABULARY, untrained_network
 from moodstream.kernels.lmf import lmf_reference
 from moodstream.kernels.lmf_triton import lmf_triton
 from moodstream.kernels.supcon import supcon_reference
 from moodstream.kernels.supcon_triton import supcon_triton
+from moodstream.models.post.rows import Row
 from moodstream.models.runtime.graphs import Graphs
 from moodstream.models.runtime.in_torch import TorchRuntime
-from moodstream.models.runtime.interface import Row
 
 Timing = tuple[float, float, float, float]  # three quantiles in ms, and the peak MB
 Ways = Iterator[tuple[str, Timing]]
@@ -71,15 +71,18 @@ class Cases:
         lengths = rng.normal(28, 8, count).clip(4, 64).astype(int)  # as those of real tweets
         windows: list[Any] = [rng.integers(1, VOCABULARY, length).tolist() for length in lengths]
 
-        def step(network: TorchRuntime, frames: list[np.ndarray]) -> None:
-            pictures = list(network.see(frames)) if pictured else [None] * count
-            network.logits(list(map(Row, windows, pictures)))
+        def step(runtime: TorchRuntime, frames: list[np.ndarray]) -> None:
+            pictures = list(runtime.see(frames)) if pictured else [None] * count
+            runtime.run(list(map(Row, windows, pictures)))
 
         for way, dtype in (("eager fp32", torch.float32), ("bf16, CUDA graphs", torch.bfloat16)):
-            stages, size = untrained_stages(dtype, toy=self._toy)
+            network, size = untrained_network(dtype, toy=self._toy)
             graphs = Graphs(self._device) if "graphs" in way and not self._toy else None
             frames = list(rng.integers(256, size=(count, size, size, 3), dtype=np.uint8))
-            yield way, self._time(partial(step, TorchRuntime(stages, self._device, graphs), frames))
+            yield (
+                way,
+                self._time(partial(step, TorchRuntime(network, self._device, graphs), frames)),
+            )
 
     def _time(self, step: Callable[[], None]) -> Timing:
         def seconds(repeats: int) -> float:

@@ -14,7 +14,7 @@ import typer
 
 from benchmarks.baselines import eager_rate, engine_rate, pipeline_rate
 from benchmarks.deployment import Posts, read_posts, round_trip, running_worker
-from moodstream.models.spec import PostSpec
+from moodstream.models.post.spec import PostSpec
 from moodstream.models.store.folder import find_model, read_spec
 from moodstream.stream.kafka.clients import create_topics
 from moodstream.stream.settings import KafkaSettings

@@ -8,9 +8,10 @@ from typing import Any
 import torch
 from transformers import AutoModel, BertConfig, SiglipVisionConfig
 
-from moodstream.models.backbones.vision import VisionEncoder
+from moodstream.models.backbones.encoders import ImageEncoder, TextEncoder
+from moodstream.models.post.heads import TagHead
 from moodstream.models.post.mlfc import MLFC
-from moodstream.models.post.network import Stages
+from moodstream.models.post.network import PostNetwork
 
 SHIPPED = Path(__file__).parents[1] / "models" / "shipped" / "post" / "model.json"
 VOCABULARY = 1000
@@ -18,15 +19,15 @@ _MINILM = {"hidden_size": 384, "intermediate_size": 1536}
 _TOY = {"hidden_size": 24, "intermediate_size": 16, "num_hidden_layers": 1}
 
 
-def untrained_stages(dtype: torch.dtype, *, toy: bool = False) -> tuple[Stages, int]:
+def untrained_network(dtype: torch.dtype, *, toy: bool = False) -> tuple[PostNetwork, int]:
     """Also returns the side of its images."""
     torch.manual_seed(0)
     parts = json.loads(SHIPPED.read_bytes())["architecture"]
     size, grid = 32 if toy else parts["image"]["size"], parts["image"]["grid"]
     text = AutoModel.from_config(BertConfig(vocab_size=VOCABULARY, **_TOY if toy else _MINILM))
     tower = AutoModel.from_config(SiglipVisionConfig(image_size=size, **_TOY if toy else {}))
-    vision = VisionEncoder(tower.to(dtype), [0.5] * 3, [0.5] * 3, grid, summary=True)
+    vision = ImageEncoder(tower.to(dtype), [0.5] * 3, [0.5] * 3, grid, summary=True)
     fusion: Any = SimpleNamespace(**parts["fusion"])
     mlfc = MLFC(fusion, 3, text.config.hidden_size, (grid**2 + 1, tower.config.hidden_size))
-    text.pooler = None
-    return Stages(text, vision, mlfc, dtype), size
+    heads = {"emotions": TagHead(text.config.hidden_size, fusion.width, 6)}
+    return PostNetwork(TextEncoder(text), vision, mlfc, heads, dtype), size

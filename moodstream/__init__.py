@@ -5,6 +5,7 @@
 'positive'
 """
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +14,14 @@ if TYPE_CHECKING:
     from moodstream.feeds.posts import Medium, Post, Video
     from moodstream.stream.errors import StartupError
     from moodstream.stream.records import Failure, Result, VideoResult
+
+# Here, before any library reads them. Each would contact its makers unasked.
+for _switch in (
+    "ORT_DISABLE_TELEMETRY",
+    "HF_HUB_DISABLE_TELEMETRY",
+    "DISABLE_SAFETENSORS_CONVERSION",
+):
+    os.environ.setdefault(_switch, "1")
 
 __all__ = [
     "Analyzer",

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from moodstream.feeds.files.entries import Entry
+from moodstream.feeds.frames import frame_rows, plain
 from moodstream.feeds.posts import Post, Rejected, to_json
 from moodstream.stream.media.reader import MediaReader
 from moodstream.stream.pipeline.in_order import listed, score_in_order
@@ -28,10 +29,10 @@ class Analyzer:
 
     def __init__(self, **settings: Any) -> None:
         """Takes the settings of `moodstream score`, such as `device="cpu"`."""
-        plain: dict[str, Any] = {
+        given: dict[str, Any] = {
             k: str(v) if isinstance(v, Path) else v for k, v in settings.items()
         }
-        self._settings = ScoringSettings(**plain)
+        self._settings = ScoringSettings(**given)
         # A loop of its own, since the caller may be inside one already, as a notebook is.
         loop = self._loop = asyncio.new_event_loop()
         threading.Thread(target=_serve, args=(loop,), daemon=True).start()
@@ -46,13 +47,15 @@ class Analyzer:
     def score(self, posts: Iterable[PostLike]) -> list[Result | Failure]:
         """A result or a failure for each post, in order. A string is a post's text.
 
-        A post without an id gets its position, from 1. Feed events that are no posts give nothing.
+        A pandas or Polars frame gives a post for each row. A post without an id gets its
+        position, from 1. Feed events that are no posts give nothing.
         """
         if isinstance(posts, str | bytes | Mapping | Post):
             raise TypeError("score takes a list of posts; put a single one in [ ]")
         if not self._closing.alive:
             raise ValueError("this analyzer is closed")
-        return _wait(self._loop, self._score([_entry(at, p) for at, p in enumerate(posts, 1)]))
+        entries = [_entry(at, post) for at, post in enumerate(frame_rows(posts) or posts, 1)]
+        return _wait(self._loop, self._score(entries))
 
     def close(self) -> None:
         self._closing()
@@ -81,8 +84,11 @@ def load(**settings: Any) -> Analyzer:
 
 def _entry(number: int, post: PostLike) -> Entry:
     try:
-        plain = dict(post) if isinstance(post, Mapping) else post
-        return Entry(number, to_json({"text": post} if isinstance(post, str) else plain))
+        fields = plain(post)
+        # A column of texts has None in its gaps.
+        return Entry(
+            number, to_json({"text": fields} if isinstance(fields, str | None) else fields)
+        )
     except (TypeError, ValueError, RecursionError) as error:
         return Entry(number, b"", Rejected("invalid_field", f"the post is not JSON: {error}"))
 

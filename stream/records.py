@@ -5,9 +5,9 @@ from typing import Any
 import msgspec
 
 from moodstream.feeds.posts import Rejected
+from moodstream.models.spec import DECIMALS
 
 RECORD_VERSION = 1
-DECIMALS = 4
 EXCERPT_BYTES = 200
 MESSAGE_CHARS = 1000
 
@@ -32,6 +32,8 @@ class Result(msgspec.Struct, kw_only=True):
     created_at: str | None
     meta: Any
     terms: list[str] | msgspec.UnsetType = msgspec.UNSET
+    emotions: dict[str, float] | msgspec.UnsetType = msgspec.UNSET
+    sarcasm: float | msgspec.UnsetType = msgspec.UNSET
 
 
 class Moment(msgspec.Struct):

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 import torch
 from hypothesis import HealthCheck, settings
+from redis import Redis
 
 from moodstream.stream.local.launcher import local_services
 from tests.deployment import Deployment
@@ -26,14 +27,18 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+pytest_plugins = ["tests.toy_models"]
+
 DATA = Path(__file__).parents[2] / "shared" / "data"
 
 # Loaded into the model process, to stand for a decoder with a bug.
 FAULTS = """
-import os
+import os, time
 from moodstream.models.images import decoding as images
 decode = images.decode_image
 def faulty(data, *arguments):
+    if data == b"hang":
+        time.sleep(1000)
     if data == b"crash":
         os._exit(139)
     if data == b"raise":
@@ -41,6 +46,12 @@ def faulty(data, *arguments):
     return decode(data, *arguments)
 images.decode_image = faulty
 """
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"services", "public_data"} & {*item.fixturenames}:
+            item.add_marker("slow")
 
 
 @pytest.fixture(scope="module")
@@ -63,6 +74,14 @@ def public_data():
 def services(tmp_path_factory):
     with local_services(tmp_path_factory.mktemp("services")) as running:
         yield running
+
+
+@pytest.fixture(autouse=True)
+def empty_cache(request):
+    """Tests share one Redis, and none may find what another has left."""
+    if "services" in request.fixturenames:
+        with Redis.from_url(request.getfixturevalue("services").redis_url) as client:
+            client.flushdb()
 
 
 @pytest.fixture

@@ -4,6 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import jsonschema
+import numpy as np
+import pandas as pd
 import psutil
 import pytest
 
@@ -14,6 +16,8 @@ from moodstream.stream.schemas import schema_of
 from tests.native import blob, every_form, jetstream, status
 from tests.pictures import SAMPLES, SUNSHINE, inline
 from tests.stream.trends.test_tally import burst
+
+pytestmark = pytest.mark.slow
 
 DOCS = Path(__file__).parents[1] / "docs" / "schemas"
 
@@ -109,3 +113,11 @@ def test_real_records_fit_their_schemas(analyzer):
 def test_the_schema_refuses_what_the_parser_refuses(analyzer, post):
     assert isinstance(analyzer.score([post])[0], moodstream.Failure)
     assert not jsonschema.Draft202012Validator(schema_of("post")).is_valid(post)
+
+
+def test_a_frame_its_records_and_its_column_give_a_result_for_each_row(analyzer):
+    frame = pd.DataFrame({"id": [1, 2], "text": ["I love it", None], "created_at": pd.Timestamp(0)})
+    as_numpy = [{"id": np.int64(1), "text": "I love it", "meta": np.ones(1)}, {"text": np.nan}]
+    for posts in (frame, frame.to_dict("records"), frame["text"], as_numpy):
+        love, gap = analyzer.score(posts)
+        assert (love.id, love.label, gap.error.code) == ("1", "positive", "empty_post")

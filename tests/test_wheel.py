@@ -1,34 +1,45 @@
 import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
+
+import pytest
 
 from tests.commands import moodstream, records
 
 ROOT = Path(__file__).parents[1]
 
 
-def test_the_demo_runs_from_an_installed_wheel(tmp_path):
-    """Also guards the backbones: transformers may take our `kernels` for Hugging Face's."""
-    ignored = shutil.ignore_patterns(".*", "runs", "build", "*.egg-info", "__pycache__")
-    source, site = shutil.copytree(ROOT, tmp_path / "source", ignore=ignored), tmp_path / "site"
-    install = [
-        "uv",
-        "pip",
-        "install",
-        "-q",
-        "--no-deps",
-        f"--python={sys.executable}",
-        f"--target={site}",
-    ]
-    subprocess.run([sys.executable, "-m", *install, source], check=True)
+pytestmark = pytest.mark.slow
+
+
+def test_a_wheel_works_beside_a_users_modules_of_the_same_names(tmp_path):
+    uv, site = [sys.executable, "-m", "uv", "--quiet"], tmp_path / "site"
+    # By way of the source archive, as a package index would serve it.
+    subprocess.run([*uv, "build", f"--out-dir={tmp_path}", ROOT], check=True)
+    where = [f"--python={sys.executable}", f"--target={site}", "--no-deps"]
+    subprocess.run([*uv, "pip", "install", *where, *tmp_path.glob("*.whl")], check=True)
+    installed = {path.name for path in site.iterdir() if not path.suffix and path.is_dir()}
+    assert installed == {"bin", "moodstream", "train"}
+    assert [path.name for path in (site / "train").glob("*.py")] == ["run.py"]
+
     elsewhere = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(site)}}
-    where = "import models; print(models.__file__)"
-    assert subprocess.check_output(
-        [sys.executable, "-c", where], text=True, **elsewhere
+
+    def python(*arguments):
+        return subprocess.check_output([sys.executable, *arguments], text=True, **elsewhere)
+
+    assert "finetune" in python("-m", "train.run", "--help")
+    for name in ("models", "train", "stream", "kernels", "feeds", "clips"):
+        (tmp_path / f"{name}.py").write_text("raise SystemExit('the user\\'s own module')")
+    assert python(
+        "-c", "from moodstream import *; import moodstream as m; print(m.__file__)"
     ).startswith(str(site))
-    assert (site / "train" / "configs" / "paper" / "hfm.yaml").is_file()
+
+    rows = (f"{word} {n},{word}" for n in range(4) for word in ("negative", "neutral", "positive"))
+    (tmp_path / "mine.csv").write_text("\n".join(["text,label", *rows]))
+    options = ["data.mine.train=mine.csv", "stages.tuned.epochs=1", "cache=cache.sqlite"]
+    done = moodstream("train", "finetune", *options, **elsewhere)
+    assert (tmp_path / "runs" / "finetune" / "model.json").is_file(), done.stderr
 
     (tmp_path / "posts.csv").write_text("text\nI love it\n")
     (scored,) = records(moodstream("score", "posts.csv", **elsewhere))

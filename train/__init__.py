@@ -1,1 +1,1 @@
-"""Training and evaluation. Start at `python -m train.run --help`."""
+"""Training and evaluation. Start at `moodstream train --help`."""

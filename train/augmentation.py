@@ -7,7 +7,8 @@ from PIL import Image
 from torchvision.transforms import v2
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
-from moodstream.train.config import TrainingError
+from moodstream.models.backbones.pretrained import pretrained
+from moodstream.models.spec import BackboneSpec
 from moodstream.train.feature_cache import FeatureCache, cache_key
 from moodstream.train.post.config import Augmentation, BackTranslation, Translator
 from moodstream.train.processes import Process
@@ -36,13 +37,9 @@ def _translate(
     keys = {text: cache_key(translator.model, translator.prefix, text) for text in texts}
     todo = [text for text in process.share(sorted(keys, key=len)) if keys[text] not in cache]
     if todo:
-        try:
-            tokenizer = AutoTokenizer.from_pretrained(translator.model)
-            model = AutoModelForSeq2SeqLM.from_pretrained(translator.model).to(process.device)
-        except (OSError, ValueError) as error:
-            raise TrainingError(
-                f"the translator {translator.model} cannot be loaded: {error}"
-            ) from None
+        spec = BackboneSpec(name=translator.model)
+        tokenizer = pretrained(AutoTokenizer, spec)
+        model = pretrained(AutoModelForSeq2SeqLM, spec).to(process.device)
         for start in process.progress(range(0, len(todo), TRANSLATION_BATCH), "Translating"):
             batch = todo[start : start + TRANSLATION_BATCH]
             prompts = [translator.prefix + text.encode(errors="ignore").decode() for text in batch]

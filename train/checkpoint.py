@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from moodstream.feeds.files.replacing import replacing
 from moodstream.train.config import TrainingError
 
 CHECKPOINT_FILE = "checkpoint.pt"
@@ -29,9 +30,8 @@ class Checkpoint:
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        partial = folder / f"{CHECKPOINT_FILE}.partial"
-        torch.save(vars(self), partial)
-        partial.replace(folder / CHECKPOINT_FILE)
+        with replacing(folder / CHECKPOINT_FILE) as file:
+            torch.save(vars(self), file)
 
 
 def open_checkpoint(folder: Path, run: str) -> Checkpoint:

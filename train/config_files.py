@@ -9,14 +9,9 @@ from omegaconf.errors import OmegaConfBaseException
 from pydantic import ValidationError
 
 from moodstream.train.config import RunConfig, TrainingError
+from moodstream.train.configs import CONFIGS, packaged_configs
 from moodstream.train.post.config import PostConfig
 from moodstream.train.video.config import VideoConfig
-
-CONFIGS = Path(__file__).parent / "configs"
-
-
-def packaged_configs() -> list[str]:
-    return sorted(str(p.relative_to(CONFIGS).with_suffix("")) for p in CONFIGS.rglob("*.yaml"))
 
 
 def load_config(name: str, overrides: Sequence[str] = ()) -> PostConfig | VideoConfig:

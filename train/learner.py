@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from moodstream.models.backbones.pretrained import TextBackbone
+from moodstream.models.store.saving import round_as_stored
 from moodstream.train.config import Stage
 
 
@@ -38,6 +39,13 @@ class Learner(nn.Module, ABC):
 
     @abstractmethod
     def dev_score(self, name: str) -> float: ...
+
+    def rounded(self, own: dict[str, Tensor], change_bits: int) -> dict[str, Tensor]:
+        """The tensors to save. From here on, outputs are those of the model that users get."""
+        stored = round_as_stored(own, self.text, change_bits)
+        if len(stored) > len(own):  # the backbone has moved away from its cached outputs
+            self.set_text_frozen(False)
+        return stored
 
     def merit(self, scores: dict[str, float]) -> float:
         """The dev scores as one number, of which more is better."""

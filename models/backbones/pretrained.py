@@ -1,22 +1,23 @@
 """Pretrained encoders from the Hugging Face hub, behind one interface for each modality."""
 
 from collections.abc import Sequence
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
 import transformers
 from PIL import Image
-from torch import Tensor, nn
+from tokenizers import Tokenizer
+from torch import Tensor
 from transformers import AutoConfig, AutoImageProcessor, AutoModel
 from transformers.utils import cached_file
 
-from moodstream.models.backbones.vision import VisionEncoder
-from moodstream.models.post.mlfc import Tokens
+from moodstream.models.backbones.encoders import ImageEncoder, TextEncoder
 from moodstream.models.spec import BackboneSpec, ImageSpec, TextSpec
-from moodstream.models.store.folder import ModelError
+from moodstream.models.store.hub import from_hub
 from moodstream.models.text.tokens import TextReader
+from moodstream.models.text.windows import Window, padded
 
 # Loading one tower of a model makes transformers list every weight of the other.
 transformers.logging.set_verbosity_error()
@@ -26,60 +27,55 @@ transformers.logging.disable_progress_bar()
 CUDA_IMAGE_BATCH = 128
 
 
+def pretrained(kind: Any, spec: BackboneSpec, **options: Any) -> Any:
+    """`kind.from_pretrained`, from the cache where it can be."""
+    return from_hub(spec, partial(kind.from_pretrained, **options))
+
+
 def load_config(spec: BackboneSpec) -> Any:
-    try:
-        config = AutoConfig.from_pretrained(spec.name, revision=spec.revision)
-    except (OSError, ValueError) as error:
-        raise ModelError(f"the backbone {spec.name} cannot be loaded: {error}") from None
+    config = pretrained(AutoConfig, spec)
     # Weights are stored as changes to the backbone, so they fit only this commit of it.
     spec.revision = spec.revision or config._commit_hash
     return config
 
 
-def tokenizer_file(spec: BackboneSpec) -> Path:
-    return Path(cached_file(spec.name, "tokenizer.json", revision=spec.revision))
+def load_tokenizer(spec: BackboneSpec) -> Tokenizer:
+    # Not AutoTokenizer, which parses a large vocabulary three times over.
+    return from_hub(
+        spec, lambda name, **how: Tokenizer.from_file(cached_file(name, "tokenizer.json", **how))
+    )
 
 
-class TextBackbone(nn.Module):
+class TextBackbone(TextEncoder):
     def __init__(self, spec: TextSpec) -> None:
-        super().__init__()
         config = load_config(spec)
+        super().__init__(pretrained(AutoModel, spec, config=config, dtype=torch.float32))
         self.spec = spec
         self.features: int = config.hidden_size
-        self.encoder = AutoModel.from_pretrained(
-            spec.name, revision=spec.revision, config=config, dtype=torch.float32
-        )
-        self.encoder.pooler = None
         if not torch.cuda.is_available():
             # On short texts the CPU's fused attention is the slower one, most of all backwards.
             self.encoder.set_attn_implementation("eager")
-        self.reader = TextReader(tokenizer_file(spec), spec.window)
-        self._padding: int = config.pad_token_id or 0
+        self.reader = TextReader(load_tokenizer(spec), spec.window)
 
-    def forward(self, rows: Sequence[Sequence[int]], length: int | None = None) -> Tokens:
-        length = length or max(map(len, rows))
-        device = self.encoder.device
-        ids = torch.tensor([[*row, *[self._padding] * (length - len(row))] for row in rows])
-        mask = torch.arange(length) < torch.tensor([len(row) for row in rows])[:, None]
-        ids, mask = ids.to(device), mask.to(device)
-        return Tokens(self.encoder(input_ids=ids, attention_mask=mask).last_hidden_state, mask)
+    def read(self, windows: Sequence[Window], length: int) -> Tensor:
+        """Returns [windows, length, features]."""
+        arrays = padded(windows, length)
+        return self(*(torch.from_numpy(array).to(self.encoder.device) for array in arrays))
 
 
-class ImageBackbone(VisionEncoder):
+class ImageBackbone(ImageEncoder):
     """A convolutional network, a vision Transformer, or the vision tower of a two-tower model."""
 
     def __init__(self, spec: ImageSpec, dtype: torch.dtype) -> None:
         config = load_config(spec)
         config = getattr(config, "vision_config", config)
-        encoder = AutoModel.from_pretrained(
-            spec.name, revision=spec.revision, config=config, dtype=dtype
-        )
-        pixels = AutoImageProcessor.from_pretrained(spec.name, revision=spec.revision)
+        encoder = pretrained(AutoModel, spec, config=config, dtype=dtype)
+        pixels = pretrained(AutoImageProcessor, spec)
         super().__init__(encoder, pixels.image_mean, pixels.image_std, spec.grid, spec.summary)
         self.spec = spec
         self.features: int = getattr(config, "hidden_size", None) or config.hidden_sizes[-1]
 
-    def read(self, images: Sequence[Image.Image]) -> Tensor:
+    def read(self, images: Sequence[Image.Image | np.ndarray]) -> Tensor:
         """images: from `decode_image`. Returns [images, spec.tokens, features] in fp16."""
         size = CUDA_IMAGE_BATCH if self.mean.is_cuda else 1
         batches = (np.array(images[start : start + size]) for start in range(0, len(images), size))

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 if TYPE_CHECKING:  # the GPU benchmark runs where there is no pydantic
-    from moodstream.models.spec import FusionSpec
+    from moodstream.models.post.spec import FusionSpec
 
 
 class Tokens(NamedTuple):
@@ -53,20 +53,9 @@ class ImageTransformer(nn.Module):
         self.position = nn.Parameter(0.02 * torch.randn(regions, spec.width))
         self.layers = nn.Sequential(*(TransformerLayer(spec) for _ in range(spec.image_layers)))
 
-    def encode(self, features: Tensor) -> Tensor:
+    def forward(self, features: Tensor) -> Tensor:
+        """[images, regions, features] to [images, regions, width]."""
         return self.layers(self.project(features) + self.position)
-
-    def forward(self, features: Tensor, owner: Tensor, posts: int) -> Tokens:
-        """features: [images, regions, features]; owner: [images], the post of each.
-
-        A post's images are averaged region by region, so their order and number cannot outvote
-        its text.
-        """
-        encoded = self.encode(features)
-        total = encoded.new_zeros(posts, *encoded.shape[1:]).index_add(0, owner, encoded)
-        count = owner.bincount(minlength=posts)
-        mask = (count > 0)[:, None].expand(-1, encoded.shape[1])
-        return Tokens(total / count.clamp(min=1)[:, None, None], mask)
 
 
 class Fusion(nn.Module):
@@ -128,26 +117,17 @@ class MLFC(nn.Module):
         separate = spec.text_alone and text_features and image_shape
         self.text_alone = MLFC(spec, classes, text_features, None) if separate else None
 
-    def forward(self, text: Tokens | None, image: Tokens | None) -> tuple[Tensor, Tensor]:
+    def forward(self, text: Tokens | None, picture: Tensor | None) -> tuple[Tensor, Tensor]:
         """Return the logits [batch, classes] and the representation R [batch, width].
 
-        `text` is the backbone's output; `image` is the output of `self.image`.
+        `text` is the backbone's output, and `picture` [batch, regions, width] is `self.image`'s.
         """
-        if self.text_alone is None or text is None:
-            return self.fuse(text, image)
-        if image is None:
+        if picture is None and self.text_alone is not None:
             return self.text_alone(text, None)
-        pictured = image.mask[:, :1]
-        if pictured.all():
-            return self.fuse(text, image)
-        # A row without text would be all padding, which the softmaxes cannot take.
-        alone = self.text_alone(Tokens(text.values, text.mask | pictured), None)
-        logits, representation = self.fuse(text, image)
-        return logits.where(pictured, alone[0]), representation.where(pictured, alone[1])
-
-    def fuse(self, text: Tokens | None, image: Tokens | None) -> tuple[Tensor, Tensor]:
+        parts = []
         # Image first: after the text, padding would decide which tokens are neighbours.
-        parts = [] if image is None else [image]
+        if picture is not None:
+            parts.append(Tokens(picture, torch.ones_like(picture[:, :, 0], dtype=torch.bool)))
         if text is not None:
             parts.append(Tokens(self.text(text.values), text.mask))
         values = torch.cat([part.values for part in parts], dim=1)

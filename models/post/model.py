@@ -1,55 +1,49 @@
-"""A whole post model: its backbones and MLFC."""
+"""The post network as its spec describes it, and its way into and out of a model folder."""
 
-from collections.abc import Sequence
 from pathlib import Path
+from typing import Self
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from moodstream.models.backbones.pretrained import ImageBackbone, TextBackbone
-from moodstream.models.post.mlfc import MLFC, Tokens
-from moodstream.models.runtime.batching import token_budget
-from moodstream.models.spec import PostSpec
-from moodstream.models.store.saving import save_model
+from moodstream.models.post.heads import TagHead
+from moodstream.models.post.mlfc import MLFC
+from moodstream.models.post.network import PostNetwork
+from moodstream.models.post.spec import PostSpec
+from moodstream.models.store.folder import read_spec
+from moodstream.models.store.weights import load_weights
 
 
-class PostModel(nn.Module):
-    def __init__(self, spec: PostSpec, device: torch.device, dtype: torch.dtype) -> None:
-        """Pretrained backbones under an untrained MLFC."""
-        super().__init__()
-        self.spec, self.device, self.dtype = spec, device, dtype
-        self.token_budget = token_budget(device.type)
+class PostModel(PostNetwork):
+    text: TextBackbone | None
+    image: ImageBackbone | None
+
+    def __init__(self, spec: PostSpec, dtype: torch.dtype) -> None:
+        """Pretrained backbones under untrained layers."""
         parts = spec.architecture
-        self.text = TextBackbone(parts.text) if parts.text else None
-        self.image = ImageBackbone(parts.image, dtype) if parts.image else None
-        self.mlfc = MLFC(
-            parts.fusion,
-            len(spec.labels),
-            self.text.features if self.text else None,
-            (self.image.spec.tokens, self.image.features) if self.image else None,
-        )
+        text = TextBackbone(parts.text) if parts.text else None
+        image = ImageBackbone(parts.image, dtype) if parts.image else None
+        features = text.features if text else 0
+        regions = (image.spec.tokens, image.features) if image else None
+        mlfc = MLFC(parts.fusion, len(spec.labels), features, regions)
+        heads = {
+            str(name): TagHead(features, parts.fusion.width, len(head.classes))
+            for name, head in parts.tags.items()
+        }
+        super().__init__(text, image, mlfc, heads, dtype)
+        self.spec = spec
 
-    def save(self, folder: Path, change_bits: int) -> None:
-        save_model(folder, self.spec, self.mlfc, self.text, change_bits)
+    @classmethod
+    def load(cls, folder: Path, dtype: torch.dtype) -> Self:
+        model = cls(read_spec(folder, PostSpec), dtype)
+        load_weights(folder, model.own_tensors(), model.text)
+        return model
 
-    def read_texts(
-        self, texts: Sequence[str | None], has_image: Sequence[bool]
-    ) -> list[list[list[int]]]:
-        """Each post's windows."""
-        if self.text is None:
-            return [[] for _ in texts]
-        reader = self.text.reader
-        found = reader.windows([text or "" for text in texts])
-        return [
-            [] if image and reader.is_empty(windows) else windows
-            for windows, image in zip(found, has_image, strict=True)
-        ]
+    @property
+    def device(self) -> torch.device:
+        return self.mlfc.classifier.weight.device
 
-    def image_tokens(self, features: Sequence[Tensor | None]) -> Tokens | None:
-        """Run the image Transformer on each post's features."""
-        present = {post: found for post, found in enumerate(features) if found is not None}
-        if not present:
-            return None
-        owner = torch.tensor([post for post, found in present.items() for _ in found])
-        stacked = torch.cat(list(present.values())).to(self.device).float()
-        return self.mlfc.image(stacked, owner.to(self.device), len(features))
+    def own_tensors(self) -> dict[str, Tensor]:
+        """All but the backbones, under the names that a model folder gives them."""
+        return self.mlfc.state_dict() | self.heads.state_dict(prefix="heads.")

@@ -1,50 +1,63 @@
-"""A post model as functions of whole tensors, which can be captured or exported."""
+"""The post model's forward pass. Training, PyTorch, CUDA graphs and the ONNX build all run it."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Self
 
 import torch
 from torch import Tensor, nn
 
-from moodstream.models.backbones.vision import VisionEncoder
+from moodstream.models.backbones.encoders import ImageEncoder, TextEncoder
 from moodstream.models.post.mlfc import MLFC, Tokens
 
 
-class Stages(nn.Module):
-    """No branch here depends on a tensor's values, so nothing waits for the device."""
+class PostNetwork(nn.Module):
+    """No branch here depends on a tensor's values, so it can be captured and exported."""
 
     def __init__(
-        self, text: Any, vision: VisionEncoder | None, mlfc: MLFC, dtype: torch.dtype
+        self,
+        text: TextEncoder | None,
+        image: ImageEncoder | None,
+        mlfc: MLFC,
+        heads: Mapping[str, nn.Module],
+        dtype: torch.dtype,
     ) -> None:
         super().__init__()
-        self.text, self.vision, self.mlfc, self.dtype = text, vision, mlfc, dtype
-        if text is not None:
-            cast_products(text, dtype)
-        self.requires_grad_(False).eval()
+        self.text, self.image, self.mlfc, self.dtype = text, image, mlfc, dtype
+        self.heads = nn.ModuleDict(heads)
 
-    def see(self, pixels: Tensor) -> Tensor:
-        assert self.vision is not None
-        return self.mlfc.image.encode(self.vision(pixels))
+    def for_serving(self) -> Self:
+        if self.text:
+            self.text.cast_products(self.dtype)
+        return self.requires_grad_(False).eval()
 
-    def logits(self, ids: Tensor | None, mask: Tensor | None, picture: Tensor | None) -> Tensor:
-        states = None
-        if ids is not None:
+    def see(self, pixels: Tensor) -> dict[str, Tensor]:
+        """pixels: [frames, size, size, 3] in bytes. `regions`: [frames, regions, width].
+
+        Apart from `forward`, because one picture serves many rows.
+        """
+        assert self.image is not None
+        return {"regions": self.mlfc.image(self.image(pixels))}
+
+    def forward(
+        self,
+        tokens: Tensor | None = None,
+        mask: Tensor | None = None,
+        picture: Tensor | None = None,
+        states: Tensor | None = None,
+    ) -> dict[str, Tensor]:
+        """Every head's logits by name, and MLFC's `representation`, each [batch, ...].
+
+        tokens, mask: [batch, length]. picture: [batch, regions, width].
+        `states` stands in for `tokens` where a frozen backbone's output is already known.
+        """
+        if tokens is not None and self.text is not None:
             half = self.dtype != torch.float32
-            with torch.autocast(ids.device.type, self.dtype, half, cache_enabled=False):
-                states = self.text(input_ids=ids, attention_mask=mask).last_hidden_state.float()
-        return self.judge(states, mask, picture)
-
-    def judge(self, states: Tensor | None, mask: Tensor | None, picture: Tensor | None) -> Tensor:
-        """MLFC is a small share of the work, so it can afford fp32."""
+            # Just the backbone: the rest is a small share of the work, and can afford fp32.
+            with torch.autocast(tokens.device.type, self.dtype, half, cache_enabled=False):
+                states = self.text(tokens, mask).float()
         text = None if states is None or mask is None else Tokens(states, mask)
-        if picture is None:
-            return self.mlfc(text, None)[0]
-        return self.mlfc.fuse(
-            text, Tokens(picture, torch.ones_like(picture[:, :, 0], dtype=torch.bool))
-        )[0]
-
-
-def cast_products(encoder: nn.Module, dtype: torch.dtype) -> None:
-    """Cast once, not on every batch. Norms and residual sums stay in fp32."""
-    for module in encoder.modules():
-        if isinstance(module, nn.Linear):
-            module.to(dtype)
+        sentiment, representation = self.mlfc(text, picture)
+        outputs = {"sentiment": sentiment, "representation": representation}
+        if text is not None:
+            outputs |= {name: head(text) for name, head in self.heads.items()}
+        return outputs

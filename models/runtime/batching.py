@@ -43,9 +43,7 @@ def merged_batches(
     longest = padding = 0
     for index in sorted(range(len(lengths)), key=lambda index: -lengths[index]):
         padding += longest - lengths[index]
-        # A row without tokens has another shape altogether.
-        apart = padding > most_padding or (longest and not lengths[index])
-        if batch and (apart or longest * (len(batch) + 1) > budget):
+        if batch and (padding > most_padding or longest * (len(batch) + 1) > budget):
             yield longest, batch
             batch = []
         if not batch:

@@ -7,13 +7,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-Function = Callable[..., Tensor]
+Tensors = dict[str, Tensor]
+Function = Callable[..., Tensors]
 
 
 class _Capture(NamedTuple):
     graph: torch.cuda.CUDAGraph
-    inputs: list[Tensor | None]
-    output: Tensor
+    inputs: Tensors
+    outputs: Tensors
 
 
 class Graphs:
@@ -30,26 +31,25 @@ class Graphs:
         self._pool = torch.cuda.graph_pool_handle()
         torch.cuda.empty_cache()
 
-    def run(self, function: Function, *arrays: np.ndarray | None) -> Tensor:
+    def run(self, function: Function, arrays: dict[str, np.ndarray]) -> Tensors:
         """Returns without waiting, so that the next batch is staged while this one runs."""
-        pinned = [None if a is None else torch.from_numpy(a).pin_memory() for a in arrays]
-        key = (function, *(None if a is None else a.shape for a in arrays))
+        pinned = {name: torch.from_numpy(array).pin_memory() for name, array in arrays.items()}
+        key = (function, *((name, array.shape) for name, array in arrays.items()))
         with torch.cuda.device(self._device):
             if key not in self._captures:
-                inputs = [None if given is None else given.to(self._device) for given in pinned]
+                inputs = {name: given.to(self._device) for name, given in pinned.items()}
                 # Outside the capture, where libraries may choose and load their kernels.
-                output = function(*inputs)
+                outputs = function(**inputs)
                 if function not in self.uncaptured:
                     self._capture(key, function, inputs)
-                return output
-            graph, inputs, output = self._captures[key]
-            for static, given in zip(inputs, pinned, strict=True):
-                if static is not None and given is not None:
-                    static.copy_(given, non_blocking=True)
+                return outputs
+            graph, inputs, outputs = self._captures[key]
+            for name, given in pinned.items():
+                inputs[name].copy_(given, non_blocking=True)
             graph.replay()
-            return output.clone()
+            return {name: output.clone() for name, output in outputs.items()}
 
-    def _capture(self, key: object, function: Function, inputs: list[Tensor | None]) -> None:
+    def _capture(self, key: object, function: Function, inputs: Tensors) -> None:
         graph = torch.cuda.CUDAGraph()
         try:
             # The outer context restores the stream, which a failed capture would not.
@@ -57,10 +57,10 @@ class Graphs:
                 torch.cuda.stream(torch.cuda.current_stream()),
                 torch.cuda.graph(graph, self._pool, capture_error_mode="thread_local"),
             ):
-                output = function(*inputs)
+                outputs = function(**inputs)
         except torch.OutOfMemoryError:
             raise
         except RuntimeError:  # the backbone waits for the device somewhere
             self.uncaptured.add(function)
         else:
-            self._captures[key] = _Capture(graph, inputs, output)
+            self._captures[key] = _Capture(graph, inputs, outputs)

@@ -7,9 +7,15 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 
+from moodstream.models.post.rows import (
+    Batch,
+    Outputs,
+    Row,
+    as_arrays,
+    in_row_order,
+    row_batches,
+)
 from moodstream.models.runtime.batching import Map, merged_batches
-from moodstream.models.runtime.interface import Row, as_arrays, row_batches
-from moodstream.models.spec import inputs_of
 
 # Fewer would read the weights from memory too often; more would spill out of a core's cache.
 TOKENS_IN_A_BATCH = 512
@@ -29,33 +35,34 @@ def open_session(model: Path | bytes) -> onnxruntime.InferenceSession:
 
 
 class OnnxRuntime:
+    """A build has a graph of the forward pass for each kind of input, and one of `see`."""
+
     def __init__(self, folder: Path, map_batches: Map = map) -> None:
         self._map = map_batches
         self._sessions = {file.stem: open_session(file) for file in folder.glob("*.onnx")}
-        if "read" in self._sessions:
+        if "text" in self._sessions:
             self._word_vectors = np.load(folder / WORD_VECTORS_FILE)
 
     def see(self, frames: Sequence[np.ndarray]) -> np.ndarray:
-        return np.concatenate(list(self._map(lambda f: self._run("see", pixels=f[None]), frames)))
+        found = self._map(lambda frame: self._call("see", {"pixels": frame[None]}), frames)
+        return np.concatenate([outputs["regions"] for outputs in found])
 
-    def logits(self, rows: Sequence[Row]) -> np.ndarray:
+    def run(self, rows: Sequence[Row]) -> list[Outputs]:
+        def run(batch: Batch) -> Outputs:
+            length, indices = batch
+            arrays = as_arrays([rows[at] for at in indices], length)
+            if length:
+                arrays["tokens"] = self._word_vectors[arrays["tokens"]]
+            return self._call(rows[indices[0]].inputs, arrays)
+
         by_length = partial(merged_batches, budget=TOKENS_IN_A_BATCH, most_padding=MOST_PADDING)
         batches = list(row_batches(rows, by_length))
-        arrays = (as_arrays([rows[at] for at in found], length) for length, found in batches)
-        order = np.argsort([at for _, found in batches for at in found])
-        return np.concatenate(list(self._map(self._logits, arrays)))[order]
+        return in_row_order(batches, self._map(run, batches))
 
     def memory_bytes(self) -> int:
         return 0
 
-    def _logits(self, arrays: list[np.ndarray | None]) -> np.ndarray:
-        (ids, mask, picture), inputs = arrays, {}
-        if ids is not None and mask is not None:
-            states = self._run("read", words=self._word_vectors[ids], mask=mask)
-            inputs = {"states": states, "mask": mask}
-        if picture is not None:
-            inputs["picture"] = picture
-        return self._run(f"judge-{inputs_of(ids is not None, picture is not None)}", **inputs)
-
-    def _run(self, stage: str, **inputs: np.ndarray) -> np.ndarray:
-        return self._sessions[stage].run(None, inputs)[0]
+    def _call(self, graph: str, arrays: dict[str, np.ndarray]) -> Outputs:
+        session = self._sessions[graph]
+        names = (output.name for output in session.get_outputs())
+        return dict(zip(names, session.run(None, arrays), strict=True))

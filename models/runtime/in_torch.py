@@ -1,6 +1,8 @@
 """A post model in PyTorch: in buckets of fixed shape on a GPU, as it comes elsewhere."""
 
+import threading
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from functools import partial
 from typing import TypeVar
 
@@ -8,10 +10,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from moodstream.models.post.network import Stages
+from moodstream.models.post.network import PostNetwork
+from moodstream.models.post.rows import Batch, Outputs, Row, as_arrays, in_row_order, row_batches
 from moodstream.models.runtime.batching import LENGTH_STEP, Map, batches_by_length, token_budget
-from moodstream.models.runtime.graphs import Function, Graphs
-from moodstream.models.runtime.interface import Row, as_arrays, row_batches
+from moodstream.models.runtime.graphs import Function, Graphs, Tensors
 
 # Few shapes mean few graphs: lengths in these steps, and counts in powers of two.
 GPU_LENGTH_STEP = 16
@@ -24,12 +26,14 @@ Item = TypeVar("Item")
 class TorchRuntime:
     def __init__(
         self,
-        stages: Stages,
+        network: PostNetwork,
         device: torch.device,
         graphs: Graphs | None = None,
         map_batches: Map = map,
     ) -> None:
-        self._stages, self._device, self._graphs = stages.to(device), device, graphs
+        self._network, self._device, self._graphs = network.for_serving().to(device), device, graphs
+        # A graph has one set of buffers.
+        self._turn = nullcontext() if device.type == "cpu" else threading.Lock()
         self._map = map_batches if device.type == "cpu" else map
         self._most_frames = GPU_FRAMES if graphs or device.type != "cpu" else 1
         self._most_rows = GPU_ROWS
@@ -43,34 +47,38 @@ class TorchRuntime:
                 frames = [np.zeros((size, size, 3), np.uint8)] * min(count, GPU_FRAMES)
                 pictures.append(self.see(frames)[0])
             kinds = [Row(w, p) for w in [[], *windows] for p in pictures if w or p is not None]
-            self.logits(kinds * count)
+            self.run(kinds * count)
 
     def see(self, frames: Sequence[np.ndarray]) -> np.ndarray:
         def run(start: int) -> Tensor:
             chosen = frames[start : start + self._most_frames]
-            return self._run(self._stages.see, np.stack(self._filled(chosen)))[: len(chosen)]
+            pixels = np.stack(self._filled(chosen))
+            return self._call(self._network.see, {"pixels": pixels})["regions"][: len(chosen)]
 
-        return self._shrinking(
-            lambda: torch.cat(list(self._map(run, range(0, len(frames), self._most_frames))))
-        )
+        def run_all() -> np.ndarray:
+            starts = range(0, len(frames), self._most_frames)
+            return torch.cat(list(self._map(run, starts))).cpu().numpy()
 
-    def logits(self, rows: Sequence[Row]) -> np.ndarray:
-        def run(batch: tuple[int, list[int]]) -> Tensor:
+        return self._shrinking(run_all)
+
+    def run(self, rows: Sequence[Row]) -> list[Outputs]:
+        def run(batch: Batch) -> Tensors:
             length, indices = batch
-            arrays = as_arrays(self._filled([rows[at] for at in indices]), length)
-            return self._run(self._stages.logits, *arrays)[: len(indices)]
+            chosen = self._filled([rows[at] for at in indices])
+            return self._call(self._network, as_arrays(chosen, length))
 
-        def run_all() -> Tensor:
+        def run_all() -> list[Outputs]:
             batches = list(self._batches(rows))
-            order = np.argsort([at for _, indices in batches for at in indices])
-            return torch.cat(list(self._map(run, batches))).cpu()[order]
+            started = list(self._map(run, batches))  # all of them, before waiting for any
+            outputs = ({name: v.cpu().numpy() for name, v in found.items()} for found in started)
+            return in_row_order(batches, outputs)
 
         return self._shrinking(run_all)
 
     def memory_bytes(self) -> int:
         return torch.cuda.memory_reserved(self._device) if self._device.type == "cuda" else 0
 
-    def _batches(self, rows: Sequence[Row]) -> Iterator[tuple[int, list[int]]]:
+    def _batches(self, rows: Sequence[Row]) -> Iterator[Batch]:
         step = GPU_LENGTH_STEP if self._graphs else LENGTH_STEP
         by_length = partial(batches_by_length, budget=token_budget(self._device.type), step=step)
         for length, found in row_batches(rows, by_length):
@@ -85,21 +93,22 @@ class TorchRuntime:
         return [*items, *[items[-1]] * (count - len(items))]
 
     @torch.no_grad()
-    def _run(self, function: Function, *arrays: np.ndarray | None) -> Tensor:
+    def _call(self, function: Function, arrays: dict[str, np.ndarray]) -> Tensors:
         if self._graphs:
-            return self._graphs.run(function, *arrays)
-        return function(*(a if a is None else torch.from_numpy(a).to(self._device) for a in arrays))
+            return self._graphs.run(function, arrays)
+        return function(**{k: torch.from_numpy(v).to(self._device) for k, v in arrays.items()})
 
-    def _shrinking(self, compute: Callable[[], Tensor]) -> np.ndarray:
+    def _shrinking(self, compute: Callable[[], Item]) -> Item:
         """Another process may take the card's memory at any time; go on with smaller batches."""
-        while True:
-            try:
-                return compute().cpu().numpy()
-            except torch.OutOfMemoryError:
-                if self._most_rows == 1:
-                    raise
-            # Outside the handler, whose traceback would keep the failed batch's tensors alive.
-            self._most_rows //= 2
-            self._most_frames = max(self._most_frames // 2, 1)
-            if self._graphs:
-                self._graphs.clear()
+        with self._turn:
+            while True:
+                try:
+                    return compute()
+                except torch.OutOfMemoryError:
+                    if self._most_rows == 1:
+                        raise
+                # Outside the handler, whose traceback would keep the failed batch's tensors alive.
+                self._most_rows //= 2
+                self._most_frames = max(self._most_frames // 2, 1)
+                if self._graphs:
+                    self._graphs.clear()

@@ -6,34 +6,67 @@ import os
 import shutil
 import subprocess
 import sys
+import zlib
 from importlib.metadata import version
 from pathlib import Path
 
 from platformdirs import user_cache_path
 
 from moodstream.models.runtime.int8 import weight_steps
-from moodstream.models.store.folder import ModelError, digest
+from moodstream.models.store.errors import ModelError
+from moodstream.models.store.folder import digest
 
 # Raise it with any change to what a build holds.
-BUILD_VERSION = 1
+BUILD_VERSION = 2
 BUILDS_KEPT = 4
+CHECKSUMS_FILE = "checksums.txt"
+NOT_EXPORTABLE_STATUS = 3
+
+
+class NotExportable(Exception):
+    """Never cached: the cause may pass, or another release of a library may mend it."""
 
 
 def find_build(model: Path) -> Path:
-    """Builds it on first use. Workers that start together wait for one build."""
+    """Builds it on first use, and again if damaged. Workers that start together share one build."""
     identity = (BUILD_VERSION, digest(model), version("onnxruntime"), weight_steps())
     builds = user_cache_path("moodstream") / "engines"
     build = builds / hashlib.sha256(ascii(identity).encode()).hexdigest()[:16]
-    if not build.is_dir():
+    if not _is_whole(build):
         builds.mkdir(parents=True, exist_ok=True)
         with (builds / "lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
-            if not build.is_dir():
+            if not _is_whole(build):
+                shutil.rmtree(build, ignore_errors=True)
+                build.mkdir()
+                try:
+                    _export(model, build, lock.fileno())
+                except BaseException:
+                    shutil.rmtree(build)
+                    raise
+                (build / CHECKSUMS_FILE).write_bytes(_checksums(build))
                 _remove_old(builds)
-                _export(model, build, lock.fileno())
     if os.access(build, os.W_OK):
         build.touch()
     return build
+
+
+def _is_whole(build: Path) -> bool:
+    try:
+        return (build / CHECKSUMS_FILE).read_bytes() == _checksums(build)
+    except OSError:
+        return False
+
+
+def _checksums(build: Path) -> bytes:
+    lines = []
+    for path in sorted(set(build.iterdir()) - {build / CHECKSUMS_FILE}):
+        checksum = 0
+        with path.open("rb") as file:
+            while chunk := file.read(1 << 20):
+                checksum = zlib.crc32(chunk, checksum)
+        lines.append(f"{checksum:08x} {path.name}\n")
+    return "".join(lines).encode()
 
 
 def _export(model: Path, build: Path, lock: int) -> None:
@@ -44,11 +77,14 @@ def _export(model: Path, build: Path, lock: int) -> None:
         pass_fds=[lock],  # it keeps the lock, should it outlive this process
         check=False,
     )
+    if done.returncode < 0:
+        raise MemoryError(f"its build was ended by signal {-done.returncode}")
     if done.returncode:
-        raise ModelError(done.stdout.strip() or f"its build ended with status {done.returncode}")
+        kind = NotExportable if done.returncode == NOT_EXPORTABLE_STATUS else ModelError
+        raise kind(done.stdout.strip() or f"its build ended with status {done.returncode}")
 
 
 def _remove_old(builds: Path) -> None:
     folders = (found for found in builds.iterdir() if found.is_dir())
-    for unused in sorted(folders, key=os.path.getmtime, reverse=True)[BUILDS_KEPT - 1 :]:
+    for unused in sorted(folders, key=os.path.getmtime, reverse=True)[BUILDS_KEPT:]:
         shutil.rmtree(unused)

@@ -1,7 +1,7 @@
 """Builds a post model for ONNX Runtime. A program, so that torch's memory goes when it ends."""
 
 import io
-import shutil
+import signal
 import sys
 import warnings
 from collections.abc import Callable
@@ -12,8 +12,11 @@ import onnx
 import torch
 from torch import Tensor, nn
 
-from moodstream.models.post.network import Stages
+from moodstream.models.post.model import PostModel
+from moodstream.models.post.readout import sentiment
+from moodstream.models.post.rows import Row
 from moodstream.models.runtime import probes
+from moodstream.models.runtime.choice import Runtime
 from moodstream.models.runtime.in_onnx import (
     DESCRIPTION_FILE,
     TOKENIZER_FILE,
@@ -22,149 +25,145 @@ from moodstream.models.runtime.in_onnx import (
 )
 from moodstream.models.runtime.in_torch import TorchRuntime
 from moodstream.models.runtime.int8 import quantise, weight_steps
-from moodstream.models.runtime.interface import Row, Runtime
-from moodstream.models.runtime.loading import load_stages
-from moodstream.models.spec import PostSpec, inputs_of
-from moodstream.models.store.folder import ModelError, read_spec
+from moodstream.models.runtime.onnx_builds import NOT_EXPORTABLE_STATUS, NotExportable
+from moodstream.models.store.errors import ModelError
 
 # The mean, over the probes, of the largest change in a probability.
 EXPORT_TOLERANCE = 0.005
-INT8_TOLERANCE = {"read": 0.02, "see": 0.05}
+INT8_TOLERANCE = {"text": 0.02, "images": 0.05}
+_GRAPHS_OF_BACKBONE = {"text": ("text", "text+image"), "images": ("see",)}
 _FREE_AXES = {
-    "words": {0: "rows", 1: "tokens"},
-    "states": {0: "rows", 1: "tokens"},
-    "mask": {0: "rows", 1: "tokens"},
+    "tokens": {0: "rows", 1: "length"},
+    "mask": {0: "rows", 1: "length"},
     "picture": {0: "rows"},
     "pixels": {},
 }
 
 
-class _Stage(nn.Module):
-    def __init__(self, stages: Stages, function: Callable[..., Tensor]) -> None:
+class _Positional(nn.Module):
+    """The exporter takes a module of tuples."""
+
+    def __init__(
+        self, model: PostModel, function: Callable[..., dict[str, Tensor]], names: list[str]
+    ) -> None:
         super().__init__()
-        self.stages, self.forward = stages, function
+        self.model, self._function, self._names = model, function, names
+
+    def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
+        return tuple(self._function(**dict(zip(self._names, inputs, strict=True))).values())
 
 
 class Build:
-    def __init__(self, model: Path, target: Path) -> None:
-        self._spec, self._target = read_spec(model, PostSpec), target
-        self._stages, reader = load_stages(model, torch.float32)
-        if reader:
-            shutil.copyfile(reader.file, target / TOKENIZER_FILE)
-        image = self._spec.architecture.image
-        self._windows = [found[0] for found in reader.windows(probes.TEXTS)] if reader else []
-        self._frames = probes.frames(image.size) if image else []
+    def __init__(self, folder: Path, target: Path) -> None:
+        model = self._model = PostModel.load(folder, torch.float32).for_serving()
+        self._target, self._windows = target, []
+        if model.text:
+            model.text.reader.save(target / TOKENIZER_FILE)
+            self._windows = [found[0] for found in model.text.reader.windows(probes.TEXTS)]
+        self._frames = probes.frames(model.image.spec.size) if model.image else []
 
     def write(self) -> str:
         """Returns the precision of each backbone. Raises if the model cannot be exported."""
-        expected = self._outcomes(TorchRuntime(self._stages, torch.device("cpu")))
+        expected = self._outcomes(TorchRuntime(self._model, torch.device("cpu")))
         self._export_all()
         if max(self._errors(expected).values()) > EXPORT_TOLERANCE:
             raise ArithmeticError("the exported model gives other results")
-        precisions = {}
-        for stage, title in (("read", "text"), ("see", "images")):
-            if (file := self._target / f"{stage}.onnx").exists():
-                precisions[title], exact = "fp32", file.read_bytes()
-                model = onnx.load_from_string(exact)
-                if quantise(model, weight_steps(), batched=stage == "read"):
-                    onnx.save(model, file)
-                    if self._errors(expected)[stage] <= INT8_TOLERANCE[stage]:
-                        precisions[title] = "int8"
-                    else:
-                        file.write_bytes(exact)
-        return ", ".join(f"{title} in {precision}" for title, precision in precisions.items())
+        return ", ".join(f"{name} in {self._quantise(name, expected)}" for name in expected)
+
+    def _quantise(self, backbone: str, expected: dict[str, np.ndarray]) -> str:
+        files = (self._target / f"{graph}.onnx" for graph in _GRAPHS_OF_BACKBONE[backbone])
+        exact, changed = {file: file.read_bytes() for file in files if file.exists()}, False
+        for file, content in exact.items():
+            graph = onnx.load_from_string(content)
+            changed |= quantise(graph, weight_steps(), batched=backbone == "text")
+            onnx.save(graph, file)
+        if changed and self._errors(expected)[backbone] <= INT8_TOLERANCE[backbone]:
+            return "int8"
+        for file, content in exact.items():
+            file.write_bytes(content)
+        return "fp32"
 
     def _export_all(self) -> None:
-        stages, given = self._stages, {}
-        for backbone in (stages.text, stages.vision and stages.vision.encoder):
+        model, text = self._model, {}
+        for backbone in (model.text, model.image):
             if backbone:
-                backbone.set_attn_implementation("eager")
-        if stages.text:
+                backbone.encoder.set_attn_implementation("eager")
+        if model.text:
             # Outside the graph and in 16 bits: the table is most of a multilingual model.
-            table = stages.text.get_input_embeddings().weight.half()
+            table = model.text.encoder.get_input_embeddings().weight.half()
             np.save(self._target / WORD_VECTORS_FILE, table.numpy())
             ids = torch.tensor([self._windows[1]] * 2)
             mask = torch.ones_like(ids, dtype=torch.bool)
             mask[0, -1] = False  # so that no shortcut for unpadded batches is traced
-            states = self._export(
-                "read",
-                lambda w, m: stages.text(inputs_embeds=w.float(), attention_mask=m)[0],
-                words=table[ids],
-                mask=mask,
-            )
-            given = {"states": states, "mask": mask}
-            self._export("judge-text", lambda s, m: stages.judge(s, m, None), **given)
-        if stages.vision:
-            picture = self._export("see", stages.see, pixels=torch.tensor(self._frames[0][None]))
-            self._export("judge-image", lambda p: stages.judge(None, None, p), picture=picture)
-            if given:
-                self._export(
-                    "judge-text+image", stages.judge, **given, picture=picture.repeat(2, 1, 1)
-                )
+            text = {"tokens": table[ids], "mask": mask}
+            self._export("text", model.forward, **text)
+        if model.image:
+            seen = self._export("see", model.see, pixels=torch.tensor(self._frames[0][None]))
+            picture = seen["regions"].repeat(2, 1, 1)
+            self._export("image", model.forward, picture=picture)
+            if text:
+                self._export("text+image", model.forward, **text, picture=picture)
 
-    def _export(self, name: str, function: Callable[..., Tensor], **inputs: Tensor) -> Tensor:
-        exported = io.BytesIO()
+    def _export(
+        self, name: str, function: Callable[..., dict[str, Tensor]], **inputs: Tensor
+    ) -> dict[str, Tensor]:
+        exported, outputs = io.BytesIO(), function(**inputs)
         # By tracing: the newer exporter takes ten times as long. The probes check the result.
         with warnings.catch_warnings(action="ignore"):
             torch.onnx.export(
-                _Stage(self._stages, function).eval(),
+                _Positional(self._model, function, list(inputs)).eval(),
                 tuple(inputs.values()),
                 exported,  # type: ignore[arg-type]
                 dynamo=False,
                 opset_version=20,
                 input_names=list(inputs),
+                output_names=list(outputs),
                 dynamic_axes={key: _FREE_AXES[key] for key in inputs},
             )
         (self._target / f"{name}.onnx").write_bytes(exported.getbuffer())
-        return function(*inputs.values())
+        return outputs
 
-    def _outcomes(self, network: Runtime) -> dict[str, np.ndarray]:
+    def _outcomes(self, runtime: Runtime) -> dict[str, np.ndarray]:
         """The probabilities of the probes that test each backbone."""
-        pictures = list(network.see(self._frames)) if self._frames else []
-        rows = {
-            "read": [Row(window, None) for window in (*self._windows, *self._windows[:3])],
-            "see": [Row(w, picture) for w in [[], *self._windows[2:3]] for picture in pictures],
+        pictures = list(runtime.see(self._frames)) if self._frames else []
+        probed = {
+            "text": [Row(window) for window in (*self._windows, *self._windows[:3])],
+            "images": [Row(w, picture) for w in [[], *self._windows[2:3]] for picture in pictures],
         }
         return {
-            stage: np.stack(
+            backbone: np.stack(
                 [
-                    self._spec.probabilities(
-                        logits[None], inputs_of(bool(row.window), stage == "see")
-                    )
-                    for row, logits in zip(found, network.logits(found), strict=True)
+                    sentiment(self._model.spec, [outputs], row.inputs)
+                    for row, outputs in zip(rows, runtime.run(rows), strict=True)
                 ]
             )
-            for stage, found in rows.items()
-            if found
+            for backbone, rows in probed.items()
+            if rows
         }
 
     def _errors(self, expected: dict[str, np.ndarray]) -> dict[str, float]:
         return {
-            stage: float(np.nan_to_num(np.abs(found - expected[stage]), nan=1).max(1).mean())
-            for stage, found in self._outcomes(OnnxRuntime(self._target)).items()
+            backbone: float(np.nan_to_num(np.abs(found - expected[backbone]), nan=1).max(1).mean())
+            for backbone, found in self._outcomes(OnnxRuntime(self._target)).items()
         }
 
 
-def main(model: Path, target: Path) -> None:
-    partial = target.with_suffix(".partial")
-    shutil.rmtree(partial, ignore_errors=True)
-    partial.mkdir()
-    build = Build(model, partial)
+def export(folder: Path, target: Path) -> None:
+    build = Build(folder, target)
     try:
         description = build.write()
     except (OSError, MemoryError):
         raise
     except Exception as error:  # an unusual backbone can fail in the exporter in any way
-        description = f"{type(error).__name__}: {str(error)[:200]}"
-        for file in partial.iterdir():
-            file.unlink()
-    (partial / DESCRIPTION_FILE).write_text(description, encoding="utf-8")
-    partial.rename(target)
+        raise NotExportable(f"{type(error).__name__}: {str(error)[:200]}") from None
+    (target / DESCRIPTION_FILE).write_text(description, encoding="utf-8")
 
 
 if __name__ == "__main__":
     try:
-        main(*map(Path, sys.argv[1:]))
-    except (ModelError, OSError) as error:
+        export(*map(Path, sys.argv[1:]))
+    except MemoryError:
+        signal.raise_signal(signal.SIGKILL)  # as the kernel would
+    except (ModelError, OSError, NotExportable) as error:
         print(error)
-        sys.exit(1)
+        sys.exit(NOT_EXPORTABLE_STATUS if isinstance(error, NotExportable) else 1)

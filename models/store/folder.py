@@ -8,7 +8,9 @@ from typing import Literal, TypeVar
 from huggingface_hub import snapshot_download
 from pydantic import ValidationError
 
-from moodstream.models.spec import PostSpec
+from moodstream.models.post.spec import PostSpec
+from moodstream.models.store.errors import ModelError
+from moodstream.models.store.hub import remove_damaged
 from moodstream.models.video.spec import VideoSpec
 
 Spec = TypeVar("Spec", PostSpec, VideoSpec)
@@ -19,11 +21,7 @@ SHIPPED = Path(__file__).parents[1] / "shipped"
 
 # Raise it with any change to text preparation, image decoding or windows that can move a result:
 # cached results and cached training features are keyed by it.
-PREPROCESSING_VERSION = 1
-
-
-class ModelError(Exception):
-    """A model cannot be found or read."""
+PREPROCESSING_VERSION = 2
 
 
 def find_model(name: str, role: Literal["post", "video"]) -> Path:
@@ -33,6 +31,7 @@ def find_model(name: str, role: Literal["post", "video"]) -> Path:
     if (folder := Path(name).expanduser()).is_dir():
         return folder
     try:
+        remove_damaged(name, small_files=True)
         return Path(snapshot_download(name, allow_patterns=[SPEC_FILE, WEIGHTS_FILE]))
     except (OSError, ValueError) as error:
         raise ModelError(

@@ -5,20 +5,24 @@ text.NAME.change    tuned minus pretrained, in steps: int8, or uint8 holding two
 text.NAME.step      the size of a step, for each row
 """
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import torch
 from safetensors import SafetensorError
-from safetensors.torch import load_file, save
+from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from moodstream.models.store.folder import SPEC_FILE, WEIGHTS_FILE, ModelError
+from moodstream.models.store.errors import ModelError
+from moodstream.models.store.folder import SPEC_FILE, WEIGHTS_FILE
 
 
-def save_weights(path: Path, own: nn.Module, changes: dict[str, Tensor], bits: int) -> None:
+def encode_weights(
+    own: Mapping[str, Tensor], changes: Mapping[str, Tensor], bits: int
+) -> dict[str, Tensor]:
     tensors = {
         f"own.{name}": (value.half() if value.dim() > 1 else value).cpu().contiguous()
-        for name, value in own.state_dict().items()
+        for name, value in own.items()
     }
     for name, change in changes.items():
         # Only matrices are large enough to be worth the coarser steps.
@@ -27,16 +31,11 @@ def save_weights(path: Path, own: nn.Module, changes: dict[str, Tensor], bits: i
         steps = (change / step).round().to(torch.int8)
         tensors[f"text.{name}.change"] = _pack(steps) if packed else steps
         tensors[f"text.{name}.step"] = step
-    # Not save_file, whose files only their owner may read.
-    path.write_bytes(save(tensors))
+    return tensors
 
 
-def read_weights(path: Path) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
-    """Return the model's own parameters, and the changes to its pretrained text backbone."""
-    try:
-        tensors = load_file(path)
-    except SafetensorError as error:
-        raise ModelError(f"{path} is damaged: {error}") from None
+def decode_weights(tensors: Mapping[str, Tensor]) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
+    """Return the model's own tensors, and the changes to its pretrained text backbone."""
     own, changes = {}, {}
     for key, value in tensors.items():
         part, _, name = key.partition(".")
@@ -49,12 +48,19 @@ def read_weights(path: Path) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
     return own, changes
 
 
-def load_weights(folder: Path, own: nn.Module, pretrained: nn.Module | None) -> None:
-    parameters, changes = read_weights(folder / WEIGHTS_FILE)
+def read_weights(folder: Path) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
     try:
-        own.load_state_dict(parameters)
-    except RuntimeError as error:
-        raise ModelError(f"the weights in {folder} do not fit its {SPEC_FILE}") from error
+        return decode_weights(load_file(folder / WEIGHTS_FILE))
+    except SafetensorError as error:
+        raise ModelError(f"{folder / WEIGHTS_FILE} is damaged: {error}") from None
+
+
+def load_weights(folder: Path, own: Mapping[str, Tensor], pretrained: nn.Module | None) -> None:
+    stored, changes = read_weights(folder)
+    if {k: v.shape for k, v in stored.items()} != {k: v.shape for k, v in own.items()}:
+        raise ModelError(f"the weights in {folder} do not fit its {SPEC_FILE}")
+    for name, value in stored.items():
+        own[name].copy_(value)
     if pretrained is not None:
         apply_changes(pretrained, changes)
 
@@ -69,7 +75,8 @@ def find_changes(tuned: nn.Module, pretrained: nn.Module) -> dict[str, Tensor]:
 @torch.no_grad()
 def apply_changes(backbone: nn.Module, changes: dict[str, Tensor]) -> None:
     for name, change in changes.items():
-        backbone.get_parameter(name).add_(change)
+        parameter = backbone.get_parameter(name)
+        parameter.add_(change.to(parameter))
 
 
 def _pack(steps: Tensor) -> Tensor:

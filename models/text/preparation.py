@@ -4,6 +4,7 @@ import html
 import re
 import unicodedata
 
+from moodstream.feeds.unicode import normalised
 from moodstream.models.text.emoji_words import spell_emoji
 
 # Escaped twice ("&amp;amp;") is common. The semicolon is required, to spare "this&nothing".
@@ -52,7 +53,7 @@ def prepare_text(text: str) -> str:
     text = _ENTITY.sub(lambda entity: html.unescape(f"&{entity[1]}"), text)
     if not text.isascii():
         text = _SURROGATE.sub("", text).translate(_STYLED_LETTERS)
-        text = spell_emoji(unicodedata.normalize("NFKC", text))
+        text = spell_emoji(normalised(text))
     text = _INVISIBLE.sub("", text)
     text = _HANDLE.sub(" ", _LINK.sub(" ", text))
     text = _HASHTAG.sub(lambda tag: f" {_split_hashtag(tag[1])}", text)

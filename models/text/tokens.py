@@ -10,10 +10,8 @@ from moodstream.models.text.windows import split_windows
 
 
 class TextReader:
-    def __init__(self, file: Path, window: int) -> None:
-        self.file = file
-        # Not AutoTokenizer, which parses a large vocabulary three times over.
-        self._tokenizer = Tokenizer.from_file(str(file))
+    def __init__(self, tokenizer: Tokenizer, window: int) -> None:
+        self._tokenizer = tokenizer
         self._tokenizer.no_truncation()
         self._tokenizer.no_padding()
         # A post that spells "</s>" or "[SEP]" is text, not a control token.
@@ -30,6 +28,9 @@ class TextReader:
             for text, encoding in zip(prepared, encodings, strict=True)
         ]
 
+    def save(self, file: Path) -> None:
+        self._tokenizer.save(str(file), pretty=False)
+
     def word_tokens(self, words: Sequence[str]) -> list[list[int]]:
         # The space makes byte-level vocabularies choose the form that starts a word.
         encode = self._tokenizer.encode
@@ -38,6 +39,5 @@ class TextReader:
     def framed(self, ids: Sequence[int]) -> list[int]:
         return [self._opening, *ids, *self._closing]
 
-    def is_empty(self, windows: list[list[int]]) -> bool:
-        """Whether no words are left, as of a bare link. Such a text yields to an image."""
-        return windows == [self.framed([])]
+    def has_words(self, windows: list[list[int]]) -> bool:
+        return windows != [self.framed([])]

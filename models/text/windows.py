@@ -1,13 +1,22 @@
 """Long texts: cutting them into windows, and joining the windows' verdicts."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from tokenizers import Encoding
 
+if TYPE_CHECKING:
+    from tokenizers import Encoding
+
+T = TypeVar("T")
+Window = Sequence[int]  # token ids
 Probabilities = NDArray[np.float64]
 
+# Above what 100,000 characters of any language give. Ligatures such as U+FDFA expand to more.
+MOST_WINDOWS = 2048
 _SENTENCE_ENDS = frozenset(".!?…。؟।")
 # The weight of a neutral window: 1,000 of them weigh a tenth of one opinion with a margin of 0.3.
 _NEUTRAL_WEIGHT = 1e-5
@@ -32,16 +41,26 @@ def split_windows(text: str, encoding: Encoding, room: int) -> list[list[int]]:
         cut = (sentence_ends or word_ends or cuts)[0]
         windows.append(ids[start:cut])
         start = cut
-    return [*windows, ids[start:]]
+    return evenly_spread([*windows, ids[start:]], MOST_WINDOWS)
 
 
-def combine_windows(probabilities: Probabilities, labels: Sequence[str]) -> Probabilities:
-    """Average [windows, classes] into [classes], so that filler cannot drown an opinion."""
-    return window_weights(probabilities, labels) @ probabilities
+def evenly_spread(items: list[T], most: int) -> list[T]:
+    return items if len(items) <= most else [items[at * len(items) // most] for at in range(most)]
+
+
+def padded(windows: Sequence[Window], length: int) -> tuple[np.ndarray, np.ndarray]:
+    """Ids and their mask. Padding is masked and comes last, so any id will do."""
+    mask = np.arange(length) < np.array([len(window) for window in windows])[:, None]
+    ids = np.zeros(mask.shape, np.int64)
+    ids[mask] = np.concatenate(windows)
+    return ids, mask
 
 
 def window_weights(probabilities: Probabilities, labels: Sequence[str]) -> NDArray[np.float64]:
-    """A window weighs the square of the margin by which its likeliest class beats `neutral`."""
+    """A window weighs the square of the margin by which its likeliest class beats `neutral`.
+
+    So filler cannot drown an opinion.
+    """
     weights = np.full(len(probabilities), _NEUTRAL_WEIGHT)
     if len(probabilities) > 1 and "neutral" in labels:
         weights += (probabilities.max(1) - probabilities[:, labels.index("neutral")]) ** 2

@@ -11,7 +11,6 @@ from moodstream.models.backbones.pretrained import ImageBackbone, TextBackbone
 from moodstream.models.runtime.batching import Map, batches_by_length, token_budget
 from moodstream.models.runtime.device import autocast
 from moodstream.models.store.folder import read_spec
-from moodstream.models.store.saving import save_model
 from moodstream.models.store.weights import load_weights
 from moodstream.models.video.abgru import AbGru, Sequences
 from moodstream.models.video.spec import Encoders, Modality, VideoSpec
@@ -46,7 +45,7 @@ class MediaEncoders(nn.Module):
         def run(batch: tuple[int, list[int]]) -> list[Tensor]:
             length, indices = batch
             with torch.set_grad_enabled(learning), autocast(device, self.dtype):
-                states = self.text([rows[at] for at in indices], length).values.float()
+                states = self.text.read([rows[at] for at in indices], length).float()
             return [_pool(found, pieces[at]) for at, found in zip(indices, states, strict=True)]
 
         batches = list(batches_by_length([len(row) for row in rows], token_budget(device.type)))
@@ -78,12 +77,15 @@ class VideoModel(nn.Module):
         spec = read_spec(folder, VideoSpec)
         parts = spec.architecture.encoders
         model = cls(spec, MediaEncoders(parts, dtype) if parts else None)
-        load_weights(folder, model.network, model.encoders.text if model.encoders else None)
+        load_weights(folder, model.own_tensors(), model.text)
         return model
 
-    def save(self, folder: Path, change_bits: int) -> None:
-        text = self.encoders.text if self.encoders else None
-        save_model(folder, self.spec, self.network, text, change_bits)
+    @property
+    def text(self) -> TextBackbone | None:
+        return self.encoders.text if self.encoders else None
+
+    def own_tensors(self) -> dict[str, Tensor]:
+        return self.network.state_dict()
 
     def sequences(self, utterance: Utterance, word_vectors: Tensor | None) -> Sequences:
         """The utterance as AB-GRU's input, with just the modalities that this model reads."""

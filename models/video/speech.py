@@ -7,12 +7,11 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 from scipy.ndimage import median_filter
-from tokenizers import Tokenizer
 from torch import Tensor, nn
 from torch.nn import functional
 from transformers import WhisperFeatureExtractor, WhisperForConditionalGeneration
 
-from moodstream.models.backbones.pretrained import load_config, tokenizer_file
+from moodstream.models.backbones.pretrained import load_config, load_tokenizer, pretrained
 from moodstream.models.video.spec import SpeechSpec
 from moodstream.models.video.utterances import Span, Track, Word
 
@@ -36,18 +35,16 @@ class SpeechBackbone(nn.Module):
         config = load_config(spec)
         self.spec = spec
         self.features: int = config.d_model
-        self.whisper = WhisperForConditionalGeneration.from_pretrained(
-            spec.name, revision=spec.revision, dtype=dtype, attn_implementation="eager"
+        self.whisper = pretrained(
+            WhisperForConditionalGeneration, spec, dtype=dtype, attn_implementation="eager"
         )
         # Word times need the decoder's attention weights; the encoder can use the fused op.
         fused = copy.copy(self.whisper.config)
         fused._attn_implementation = "sdpa"
         for layer in self.whisper.model.encoder.layers:
             layer.self_attn.config = fused
-        self._spectrogram = WhisperFeatureExtractor.from_pretrained(
-            spec.name, revision=spec.revision
-        )
-        self._tokenizer = Tokenizer.from_file(str(tokenizer_file(spec)))
+        self._spectrogram = pretrained(WhisperFeatureExtractor, spec)
+        self._tokenizer = load_tokenizer(spec)
         self.requires_grad_(False).eval()
 
     @torch.inference_mode()

@@ -11,8 +11,11 @@ import torch
 from torch import Tensor
 
 from moodstream.models.text.preparation import prepare_text
+from moodstream.models.text.windows import evenly_spread
 
 MAX_WORDS = 50
+# More than 100,000 characters of prose give.
+MOST_UTTERANCES = 512
 Span = tuple[float, float]
 
 _APOSTROPHES = dict.fromkeys(map(ord, "'’`"))
@@ -71,7 +74,8 @@ def to_utterances(
         return [Utterance([], None, vision)] if vision else []
     parts = -(-len(spoken) // MAX_WORDS)
     cuts = [len(spoken) * part // parts for part in range(parts + 1)]
-    return [Utterance(spoken[a:b], audio, vision) for a, b in pairwise(cuts)]
+    found = [Utterance(spoken[a:b], audio, vision) for a, b in pairwise(cuts)]
+    return evenly_spread(found, MOST_UTTERANCES)
 
 
 def align(track: Track, words: Sequence[Word]) -> Tensor:

@@ -15,10 +15,11 @@ from moodstream.cli.schema import schema
 from moodstream.cli.score import score
 from moodstream.cli.services import local, worker
 from moodstream.cli.tail import tail
+from moodstream.cli.train import train
 from moodstream.cli.trends import trends
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (demo, local, worker, publish, tail, score, trends, replay, schema):
+for command in (demo, local, worker, publish, tail, score, trends, replay, schema, train):
     app.command()(reporting_errors(command))
 ingest = typer.Typer(no_args_is_help=True, help="Follow a live feed into the input topic.")
 for command in (bluesky, mastodon):

@@ -1,11 +1,13 @@
 """The file that `score` and `publish` read."""
 
 import asyncio
+import os
+import stat
 import sys
 import threading
 from collections.abc import AsyncIterator, Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TextIO
 
 import typer
 
@@ -48,7 +50,16 @@ class InputFile:
             file = open(sys.stdin.fileno() if name == "-" else name, "rb")  # noqa: PTH123, SIM115
         except OSError as error:
             raise StartupError(f"{name} cannot be read: {error.strerror}") from None
+        self._status = os.fstat(file.fileno())
         self.file = PostFile(file, name, limits, form, chosen)
+
+    def is_the_file(self, output: Path | TextIO) -> bool:
+        """Under any name, and also where the shell has opened it."""
+        try:
+            other = os.stat(output if isinstance(output, Path) else output.fileno())  # noqa: PTH116
+        except OSError:
+            return False
+        return stat.S_ISREG(other.st_mode) and os.path.samestat(self._status, other)
 
     async def entries(self) -> AsyncIterator[Entry]:
         """Read in a thread, so that a pipe that pauses never holds up posts already read."""

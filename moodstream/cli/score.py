@@ -1,6 +1,7 @@
 """`moodstream score`"""
 
 import asyncio
+import sys
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import aclosing, contextmanager
@@ -16,6 +17,7 @@ from moodstream.cli.options import with_settings
 from moodstream.cli.sheet import Sheet
 from moodstream.cli.terminal import Printer, complain, counter
 from moodstream.feeds.files.entries import Entry
+from moodstream.feeds.files.replacing import replacing
 from moodstream.feeds.posts import to_json
 from moodstream.stream.errors import StartupError
 from moodstream.stream.media.reader import MediaReader
@@ -45,8 +47,8 @@ def score(
     if (file is None) == (not text):
         raise StartupError('give either a file, or --text "..."')
     source = None if file is None else InputFile(file, settings, form, columns)
-    if output and file and output.exists() and file != "-" and output.samefile(file):
-        raise StartupError("--output would overwrite the input")
+    if source and source.is_the_file(output or sys.stdout):
+        raise StartupError(f"{'--output' if output else 'the output'} would overwrite the input")
     typed = (Entry(at, to_json({"text": words})) for at, words in enumerate(text or (), start=1))
     entries = source.entries() if source else listed(typed)
     with _destination(output, source, settings) as keep:
@@ -96,10 +98,12 @@ def _destination(
     elif output.is_dir() or not output.parent.is_dir():
         raise StartupError(f"--output {output} must be a file in a folder that exists")
     elif output.suffix.lower() in (".csv", ".tsv"):
-        yield (sheet := Sheet(output, settings)).add
-        sheet.write(source.file.delimiter if source else ",")
+        with replacing(output) as file:
+            yield (sheet := Sheet(output.parent, settings)).add
+            delimiter = source.file.delimiter if source else ","
+            sheet.write(file, "\t" if output.suffix.lower() == ".tsv" else delimiter)
     elif output.suffix.lower() in (".jsonl", ".ndjson"):
-        with output.open("wb") as file:
+        with replacing(output) as file:
             yield lambda scored: file.write(to_json(scored.output) + b"\n")
     else:
         raise StartupError("--output must end in .csv, .tsv or .jsonl")

@@ -1,16 +1,18 @@
 """Results beside the user's own columns, in a file that a spreadsheet opens as it is."""
 
+import codecs
 import csv
 import json
 import re
 import tempfile
 from decimal import Decimal
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO, get_args
 
 from moodstream.feeds.events import native_reader
 from moodstream.feeds.limits import Limits
 from moodstream.feeds.posts import Rejected, parse_object, to_json
+from moodstream.models.post.spec import TagName
 from moodstream.stream.pipeline.in_order import Scored
 from moodstream.stream.records import Failure, VideoResult
 
@@ -23,9 +25,9 @@ _LAST = ("modalities", "terms", "intensity", "transcript", "warnings", "error")
 class Sheet:
     """Rows wait on disk until the end, since only then are all the columns known."""
 
-    def __init__(self, path: Path, limits: Limits) -> None:
-        self._path, self._limits = path, limits
-        self._rows = tempfile.TemporaryFile("w+", dir=path.parent)  # noqa: SIM115
+    def __init__(self, folder: Path, limits: Limits) -> None:
+        self._limits = limits
+        self._rows = tempfile.TemporaryFile("w+", dir=folder)  # noqa: SIM115
         self._theirs: dict[str, None] = {}
         self._ours: dict[str, None] = dict.fromkeys(("label", "score", "warnings", "error"))
 
@@ -36,8 +38,7 @@ class Sheet:
         self._ours |= dict.fromkeys(ours)
         self._rows.write(json.dumps([theirs, ours]) + "\n")
 
-    def write(self, delimiter: str) -> None:
-        delimiter = "\t" if self._path.suffix.lower() == ".tsv" else delimiter
+    def write(self, file: BinaryIO, delimiter: str) -> None:
         ours = [name for name in self._ours if name not in _LAST]
         ours += [name for name in _LAST if name in self._ours]
         taken, titles = {name.casefold() for name in self._theirs}, []
@@ -47,12 +48,10 @@ class Sheet:
             titles.append(name)
         self._rows.seek(0)
         # The byte order mark tells Excel that this is UTF-8.
-        with (
-            self._rows,
-            self._path.open("w", encoding="utf-8-sig", errors="replace", newline="") as file,
-        ):
+        text = codecs.getwriter("utf-8-sig")(file, "replace")
+        with self._rows:
             # All text is quoted: a spreadsheet may split at another delimiter than ours.
-            writer = csv.writer(file, delimiter=delimiter, quoting=csv.QUOTE_ALL)
+            writer = csv.writer(text, delimiter=delimiter, quoting=csv.QUOTE_ALL)
             writer.writerow(_cell(title, delimiter) for title in (*self._theirs, *titles))
             for cells, found in map(json.loads, self._rows):
                 values = (*map(cells.get, self._theirs), *map(found.get, ours))
@@ -78,6 +77,9 @@ def _findings(scored: Scored) -> dict[str, Any]:
         return {"error": f"{output.error.code}: {output.error.message}"}
     found: dict[str, Any] = {"label": output.label, "score": output.score}
     found |= {f"p_{label}": share for label, share in output.probabilities.items()}
+    for name in get_args(TagName):
+        if isinstance(shares := getattr(output, name), dict | float):
+            found |= shares if isinstance(shares, dict) else {name: shares}
     found["modalities"] = "+".join(output.modalities)
     found["warnings"] = "; ".join(warning.message for warning in output.warnings)
     if isinstance(output.terms, list):

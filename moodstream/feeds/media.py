@@ -5,6 +5,8 @@ import binascii
 from io import BufferedReader
 from pathlib import Path
 
+from moodstream.feeds.bugs import is_shortage
+
 _URL_SAFE_TO_STANDARD = str.maketrans("-_", "+/", " \t\r\n=")
 
 
@@ -45,5 +47,7 @@ def open_path(path: str, folder: Path, limit: int, *, confined: bool) -> Buffere
         check_size(file.stat().st_size, limit)
         return file.open("rb")
     except (OSError, ValueError, RuntimeError) as error:
+        if is_shortage(error):
+            raise
         reason = getattr(error, "strerror", None) or type(error).__name__
         raise MediaError(f"`path` {path[:200]!r} cannot be read: {reason}") from None

@@ -20,6 +20,7 @@ ErrorCode = Literal[
     "unsupported",
     "model_failed",
     "output_rejected",
+    "internal_error",
 ]
 ERROR_CODES: tuple[str, ...] = get_args(ErrorCode)
 

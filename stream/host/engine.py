@@ -1,23 +1,23 @@
 """What the engines inside a model process share."""
 
 import io
+import os
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, Literal
 
 from PIL import Image
 
-from moodstream.models.images.decoding import ImageError, decode_image
 from moodstream.models.runtime.hardware import allowed_cores
 from moodstream.models.store.folder import digest, find_model
-from moodstream.stream.host.protocol import Answer, Job, Ready
+from moodstream.stream.host.protocol import Answer, Job, Picture, Ready, Request, Role
 from moodstream.stream.settings import ScoringSettings
 
 
 class Engine(ABC):
     ready: Ready
 
-    def __init__(self, settings: ScoringSettings, role: Literal["post", "video"]) -> None:
+    def __init__(self, settings: ScoringSettings, role: Role) -> None:
         self.settings = settings
         self.folder = find_model(getattr(settings, f"{role}_model"), role)
         # Each core takes whole batches. Threads that share one product all wait for the slowest,
@@ -25,19 +25,17 @@ class Engine(ABC):
         self.cores = settings.threads or allowed_cores()
         self.threads = ThreadPoolExecutor(self.cores)
 
-    def prepare(self, jobs: list[Any]) -> Any:
-        """The work that needs no model. It runs while the batch before is answered."""
-        return jobs
-
     @abstractmethod
-    def answer(self, prepared: Any) -> Answer: ...
+    def answer(self, request: Request, progress: Callable[[], None] = lambda: None) -> Answer:
+        """Call `progress` between the steps of long work."""
 
     def check(self) -> None:
         """Run a job known to be good: a warm-up, and a test of the system."""
-        picture = io.BytesIO()
-        Image.new("RGB", (8, 8)).save(picture, "PNG")
-        job = Job("A first post.", (picture.getvalue(),) * self.ready.reads_images)
-        self.answer(self.prepare([job]))
+        file = io.BytesIO()
+        Image.new("RGB", (8, 8)).save(file, "PNG")
+        # A new digest, so that no memory of the picture answers for the model.
+        pictures = (Picture(os.urandom(32), file.getvalue()),) * self.ready.reads_images
+        self.answer(Request([Job("A first post.", pictures)], alone=True))
 
     def describe(
         self, kind: str, labels: list[str], description: str, *, reads_images: bool
@@ -51,10 +49,3 @@ class Engine(ABC):
             labels=labels,
             reads_images=reads_images,
         )
-
-    def decode(self, data: bytes, size: int) -> list[Image.Image] | str:
-        """An image's frames, or why it has none."""
-        try:
-            return decode_image(data, size, self.settings.max_image_pixels)
-        except ImageError as error:
-            return str(error)

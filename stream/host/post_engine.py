@@ -1,122 +1,138 @@
-"""Jobs to verdicts with MLFC. Runs inside the model process."""
+"""Jobs to verdicts with the post model."""
 
-import hashlib
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
-from itertools import islice, repeat
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
+from typing import Any, TypeVar
 
 import numpy as np
 from cachetools import LRUCache
 
+from moodstream.models.images.decoding import LARGE_PIXELS
+from moodstream.models.post.readout import read_out
+from moodstream.models.post.rows import Outputs, Row, picture_of, windows_to_read
+from moodstream.models.post.spec import PostSpec
 from moodstream.models.runtime.choice import load_runtime
-from moodstream.models.runtime.interface import Row
-from moodstream.models.spec import PostSpec, inputs_of
 from moodstream.models.store.folder import read_spec
 from moodstream.stream.host.engine import Engine
-from moodstream.stream.host.protocol import Answer, Job, Verdict
-from moodstream.stream.records import DECIMALS
+from moodstream.stream.host.pictures import PictureDecoder
+from moodstream.stream.host.protocol import Answer, Deferred, Job, Request, Verdict
 from moodstream.stream.settings import ScoringSettings
 
 # One picture often comes with many texts, and it costs as much as twenty of them.
 REMEMBERED_IMAGE_BYTES = 8 * 1024 * 1024
+# A job with more than this does not share a batch.
+BATCHED_CHARS = 2000
+BATCHED_PICTURES = 4
+# A job alone takes the cores for about a tenth of a second at a time, and then queues again.
+ROWS_PER_CORE = 8
+
+T = TypeVar("T")
+Seen = dict[bytes, np.ndarray | str]  # by digest: [frames, regions, width], or why there is none
 
 
-@dataclass
-class _Prepared:
-    jobs: list[Job]
-    windows: list[list[list[int]]] = field(default_factory=list)
-    keys: dict[bytes, bytes] = field(default_factory=dict)  # each image's digest
-    # Each image is in one of these three.
-    seen: dict[bytes, np.ndarray] = field(default_factory=dict)
-    frames: dict[bytes, list[np.ndarray]] = field(default_factory=dict)
-    failures: dict[bytes, str] = field(default_factory=dict)
-    seconds: dict[str, float] = field(default_factory=dict)
+class _Pace:
+    """How one request takes its turns at the cores, and how long its stages took."""
+
+    def __init__(self, alone: bool, progress: Callable[[], None]) -> None:
+        self._alone, self._progress = alone, progress
+        self.seconds: dict[str, Any] = Counter()
+
+    def turns(self, items: Sequence[T], size: int) -> Iterator[Sequence[T]]:
+        size = size if self._alone else max(len(items), 1)
+        for start in range(0, len(items), size):
+            if start:
+                self._progress()
+            yield items[start : start + size]
+
+    @contextmanager
+    def stage(self, name: str) -> Iterator[None]:
+        started = time.perf_counter()
+        yield
+        self.seconds[name] += time.perf_counter() - started
 
 
 class PostEngine(Engine):
+    """Several threads may call `answer` at once. Their work meets in one queue for the cores."""
+
     def __init__(self, settings: ScoringSettings) -> None:
         super().__init__(settings, "post")
         spec = self._spec = read_spec(self.folder, PostSpec)
-        self._network, self._reader, description = load_runtime(
+        self._runtime, self._reader, description = load_runtime(
             self.folder, settings.device, settings.precision, self.threads.map
         )
-        self._decoders = ThreadPoolExecutor(self.cores)
+        image = spec.architecture.image
+        size = image.size if image else 0
+        self._decoder = PictureDecoder(size, settings.max_image_pixels, self.cores)
         self._remembered: LRUCache[bytes, np.ndarray] = LRUCache(
-            REMEMBERED_IMAGE_BYTES, getsizeof=lambda tokens: tokens.nbytes
+            REMEMBERED_IMAGE_BYTES, getsizeof=lambda regions: regions.nbytes
         )
         self._remembering = threading.Lock()
-        reads_images = spec.architecture.image is not None
-        self.ready = self.describe("mlfc", spec.labels, description, reads_images=reads_images)
+        self.ready = self.describe("mlfc", spec.labels, description, reads_images=bool(image))
 
-    def check(self) -> None:
+    def answer(self, request: Request, progress: Callable[[], None] = lambda: None) -> Answer:
+        pace = _Pace(request.alone, progress)
+        deferred = [not request.alone and self._is_costly(job) for job in request.jobs]
+        jobs = [job for job, later in zip(request.jobs, deferred, strict=True) if not later]
+        seen = self._see(jobs, pace)
+        with pace.stage("tokenise"):
+            rows = self._rows(jobs, seen)
+        with pace.stage("forward"):
+            turns = pace.turns([row for found in rows for row in found], ROWS_PER_CORE * self.cores)
+            outputs = (found for turn in turns for found in self._runtime.run(turn))
+            verdicts = (
+                self._verdict(job, found, [*islice(outputs, len(found))], seen)
+                for job, found in zip(jobs, rows, strict=True)
+            )
+            replies = [Deferred() if later else next(verdicts) for later in deferred]
+        return Answer(replies, pace.seconds, self._runtime.memory_bytes())
+
+    def _is_costly(self, job: Job) -> bool:
+        return (
+            len(job.text or "") > BATCHED_CHARS
+            or len(job.pictures) > BATCHED_PICTURES
+            or any(self._decoder.pixels(picture) > LARGE_PIXELS for picture in job.pictures)
+        )
+
+    def _see(self, jobs: list[Job], pace: _Pace) -> Seen:
+        pictures = {picture.digest: picture for job in jobs for picture in job.pictures}
         with self._remembering:
-            self._remembered.clear()
-        super().check()
-
-    def prepare(self, jobs: list[Job]) -> _Prepared:
-        batch, started = _Prepared(jobs), time.perf_counter()
-        texts = [job.text or "" for job in jobs]
-        batch.windows = self._reader.windows(texts) if self._reader else [[] for _ in jobs]
-        batch.seconds["tokenise"] = (tokenised := time.perf_counter()) - started
-        images = batch.keys = {
-            data: hashlib.sha256(data).digest() for job in jobs for data in job.images
-        }
-        if images and (spec := self._spec.architecture.image):
-            with self._remembering:
-                known = self._remembered
-                batch.seen = {data: known[key] for data, key in images.items() if key in known}
-            new = [data for data in images if data not in batch.seen]
-            decoded = self._decoders.map(self.decode, new, repeat(spec.size))
-            for data, found in zip(new, decoded, strict=True):
+            seen: Seen = {key: self._remembered[key] for key in pictures if key in self._remembered}
+        new = [picture for key, picture in pictures.items() if key not in seen]
+        for turn in pace.turns(new, self.cores):
+            with pace.stage("decode"):
+                decoded = self._decoder.decode(turn)
+            with pace.stage("images"):
+                frames = [frame for found in decoded if isinstance(found, list) for frame in found]
+                regions = iter(self._runtime.see(frames) if frames else ())
+            for picture, found in zip(turn, decoded, strict=True):
                 if isinstance(found, str):
-                    batch.failures[data] = found
-                else:
-                    batch.frames[data] = [np.asarray(frame) for frame in found]
-            batch.seconds["decode"] = time.perf_counter() - tokenised
-        return batch
+                    seen[picture.digest] = found
+                    continue
+                own = seen[picture.digest] = np.array([*islice(regions, len(found))])
+                with self._remembering:
+                    self._remembered[picture.digest] = own
+        return seen
 
-    def answer(self, batch: _Prepared) -> Answer:
-        if batch.frames:
-            self._see(batch)
-        started = time.perf_counter()
-        rows = [
-            self._rows(job, windows, batch.seen)
-            for job, windows in zip(batch.jobs, batch.windows, strict=True)
-        ]
-        every = [row for found in rows for row in found]
-        logits = iter(self._network.logits(every) if every else ())
-        verdicts = []
-        for job, found in zip(batch.jobs, rows, strict=True):
-            failed = {
-                at: batch.failures[d] for at, d in enumerate(job.images) if d in batch.failures
-            }
-            verdicts.append(verdict := Verdict(self.ready.model, {}, [], failed))
-            if found:
-                inputs = inputs_of(bool(found[0].window), found[0].picture is not None)
-                shares = self._spec.probabilities(np.array([*islice(logits, len(found))]), inputs)
-                if not 0.99 < shares.sum() < 1.01:
-                    raise ArithmeticError("the model gave probabilities that are not finite")
-                rounded = shares.round(DECIMALS).tolist()
-                verdict.probabilities = dict(zip(self._spec.labels, rounded, strict=True))
-                verdict.modalities = inputs.split("+")
-        batch.seconds["forward"] = time.perf_counter() - started
-        return Answer(verdicts, batch.seconds, self._network.memory_bytes())
+    def _rows(self, jobs: list[Job], seen: Seen) -> list[list[Row]]:
+        """Each job's rows: none if it holds nothing that this model reads."""
+        reader, rows = self._reader, []
+        texts = reader.windows([job.text or "" for job in jobs]) if reader else [[] for _ in jobs]
+        for job, windows in zip(jobs, texts, strict=True):
+            frames = [f for p in job.pictures if not isinstance(f := seen[p.digest], str)]
+            picture = picture_of(np.concatenate(frames)) if frames else None
+            has_words = bool(reader and reader.has_words(windows))
+            read = windows_to_read(windows if job.text else [], has_words, bool(frames))
+            rows.append([Row(window, picture) for window in read])
+        return rows
 
-    def _see(self, batch: _Prepared) -> None:
-        started = time.perf_counter()
-        tokens = iter(self._network.see([f for frames in batch.frames.values() for f in frames]))
-        for data, frames in batch.frames.items():
-            batch.seen[data] = np.array([*islice(tokens, len(frames))])
-            with self._remembering:
-                self._remembered[batch.keys[data]] = batch.seen[data]
-        batch.seconds["images"] = time.perf_counter() - started
-
-    def _rows(self, job: Job, windows: list[list[int]], seen: dict[bytes, np.ndarray]) -> list[Row]:
-        if not (pictures := [seen[data] for data in job.images if data in seen]):
-            return [Row(window, None) for window in windows] if job.text else []
-        picture = np.concatenate(pictures).mean(0)
-        if self._reader is None or self._reader.is_empty(windows):
-            return [Row([], picture)]
-        return [Row(window, picture) for window in windows]
+    def _verdict(self, job: Job, rows: list[Row], outputs: list[Outputs], seen: Seen) -> Verdict:
+        found = (seen[picture.digest] for picture in job.pictures)
+        failed = {at: cause for at, cause in enumerate(found) if isinstance(cause, str)}
+        if not rows:
+            return Verdict(self.ready.model, [], {}, failed)
+        fields = read_out(self._spec, outputs, inputs := rows[0].inputs)
+        return Verdict(self.ready.model, inputs.split("+"), fields, failed)

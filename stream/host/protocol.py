@@ -1,20 +1,33 @@
 """What the event loop and a model process say to each other."""
 
+import hashlib
 import struct
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, Self
 
 import msgspec
 import numpy as np
 
-from moodstream.stream.records import Moment
+HEADER = struct.Struct("!Q")  # the length of a pickled (number of the request, message)
 
-HEADER = struct.Struct("!Q")
+Role = Literal["post", "video"]
+
+
+class Picture(msgspec.Struct, frozen=True):
+    digest: bytes
+    file: bytes | Path  # a large one stays on disk
+
+    @classmethod
+    def of(cls, file: bytes | Path) -> Self:
+        if isinstance(file, bytes):
+            return cls(hashlib.sha256(file).digest(), file)
+        with file.open("rb") as opened:
+            return cls(hashlib.file_digest(opened, "sha256").digest(), file)
 
 
 class Job(msgspec.Struct, frozen=True):
     text: str | None = None
-    images: tuple[bytes, ...] = ()
+    pictures: tuple[Picture, ...] = ()
 
 
 class ClipJob(msgspec.Struct):
@@ -23,6 +36,15 @@ class ClipJob(msgspec.Struct):
     start: float
     end: float | None
     transcript: str | None
+
+
+class Request(msgspec.Struct):
+    jobs: list[Any]
+    alone: bool  # one job, which no other waits for
+
+
+class Deferred(msgspec.Struct):
+    """The reply to a job that would hold up its batch. It is to be sent again, alone."""
 
 
 class Reading(msgspec.Struct):
@@ -35,20 +57,13 @@ class Reading(msgspec.Struct):
     failed_images: dict[int, str]
 
 
-class Timeline(msgspec.Struct):
-    intensity: float
-    transcript: str
-    segments: list[Moment]
-
-
 class Verdict(msgspec.Struct):
     """All of a result that depends on content alone. This is what the cache holds."""
 
     model: str
-    probabilities: dict[str, float]  # empty if nothing in the job could be read
     modalities: list[str]
+    outputs: dict[str, Any]  # fields of the result; empty if nothing in the job could be read
     failed_images: dict[int, str] = {}
-    timeline: Timeline | None = None
 
 
 class Ready(msgspec.Struct):
@@ -57,6 +72,10 @@ class Ready(msgspec.Struct):
     description: str
     labels: list[str]
     reads_images: bool
+
+
+class Progress(msgspec.Struct):
+    """A long request is still being worked on."""
 
 
 class Answer(msgspec.Struct):

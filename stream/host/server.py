@@ -1,62 +1,58 @@
-"""A model process: answers batches on an inherited socket, in order, until its parent goes."""
+"""A model process: answers requests on an inherited socket, side by side, until its parent goes."""
 
 import os
 import pickle
 import socket
 import sys
 import threading
-import traceback
-from concurrent.futures import Future
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from queue import SimpleQueue
+from functools import partial
 from typing import Any, BinaryIO
 
-from moodstream.models.store.folder import ModelError
+from moodstream.feeds.bugs import place_of
+from moodstream.models.store.errors import ModelError
 from moodstream.stream.host.engine import Engine
-from moodstream.stream.host.protocol import HEADER, Fault
+from moodstream.stream.host.protocol import HEADER, Fault, Progress, Request
 from moodstream.stream.settings import ScoringSettings
 
 # Clips take whatever CPU the posts leave.
 VIDEO_NICENESS = 10
+# More than the parent ever sends at once.
+MOST_REQUESTS = 64
+
+_sending = threading.Lock()
 
 
 def serve(requests: BinaryIO, replies: BinaryIO, role: str) -> None:
-    settings: ScoringSettings = _receive(requests)
+    number, settings = _receive(requests)
     try:
         engine = _load(role, settings)
         engine.check()
     except (ModelError, ValueError, OSError) as error:
-        _send(replies, Fault(str(error)))
+        _send(replies, number, Fault(str(error)))
         return
-    _send(replies, engine.ready)
-    batches: SimpleQueue[Future[Any]] = SimpleQueue()
-    threading.Thread(target=_prepare_all, args=(requests, engine, batches), daemon=True).start()
+    _send(replies, number, engine.ready)
+    threads = ThreadPoolExecutor(MOST_REQUESTS)
     while True:
-        try:
-            answer = engine.answer(batches.get().result())
-        except Exception as error:
-            # The place and the type, not the message, which may quote a post.
-            place = traceback.extract_tb(error.__traceback__)[-1]
-            fault = Fault(f"{type(error).__name__} in {place.name}")
-        else:
-            _send(replies, answer)
-            continue
-        # If even a good job fails now, the fault is the system's: this ends the process.
-        engine.check()
-        _send(replies, fault)
+        number, request = _receive(requests)
+        threads.submit(_answer, engine, request, partial(_send, replies, number))
 
 
-def _prepare_all(requests: BinaryIO, engine: Engine, batches: "SimpleQueue[Future[Any]]") -> None:
+def _answer(engine: Engine, request: Request, reply: Callable[[object], None]) -> None:
     try:
-        while True:
-            jobs, prepared = _receive(requests), Future[Any]()
-            try:
-                prepared.set_result(engine.prepare(jobs))
-            except Exception as error:
-                prepared.set_exception(error)
-            batches.put(prepared)
-    finally:
-        os._exit(0)  # the parent has gone, and no one waits for the batch in progress
+        try:
+            reply(engine.answer(request, partial(reply, Progress())))
+            return
+        except Exception as error:
+            fault = Fault(place_of(error))
+        engine.check()
+        reply(fault)
+    except Exception as error:
+        # Even a good job fails now, so the fault is the system's, and no record is to blame.
+        print(f"The model fails on every post: {place_of(error)}", file=sys.stderr, flush=True)
+        os._exit(1)
 
 
 def _load(role: str, settings: ScoringSettings) -> Engine:
@@ -77,10 +73,11 @@ def _receive(channel: BinaryIO) -> Any:
     return pickle.loads(channel.read(HEADER.unpack(header)[0]))
 
 
-def _send(channel: BinaryIO, message: object) -> None:
-    body = pickle.dumps(message)
-    channel.write(HEADER.pack(len(body)) + body)
-    channel.flush()
+def _send(channel: BinaryIO, number: int, message: object) -> None:
+    body = pickle.dumps((number, message))
+    with _sending:
+        channel.write(HEADER.pack(len(body)) + body)
+        channel.flush()
 
 
 if __name__ == "__main__":

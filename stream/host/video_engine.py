@@ -1,16 +1,16 @@
-"""Clips to segments, and segments to readings with AB-GRU. Runs inside the video model process."""
+"""Clips to segments, and segments to readings with AB-GRU."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
 import torch
 
 from moodstream.feeds.media import MediaError
-from moodstream.models.post.network import cast_products
 from moodstream.models.runtime.batching import Map
 from moodstream.models.runtime.device import choose_device, choose_dtype
-from moodstream.models.store.folder import ModelError
+from moodstream.models.store.errors import ModelError
 from moodstream.models.video.clips.plan import Segment
 from moodstream.models.video.clips.reader import ClipReader, Observation, still_track, written_words
 from moodstream.models.video.model import VideoModel
@@ -18,7 +18,8 @@ from moodstream.models.video.spec import LABELS
 from moodstream.models.video.speech import SAMPLE_RATE
 from moodstream.models.video.utterances import Utterance
 from moodstream.stream.host.engine import Engine
-from moodstream.stream.host.protocol import Answer, ClipJob, Job, Reading
+from moodstream.stream.host.pictures import PictureDecoder
+from moodstream.stream.host.protocol import Answer, ClipJob, Job, Reading, Request
 from moodstream.stream.settings import ScoringSettings
 
 VideoJob = ClipJob | Segment | Job
@@ -42,8 +43,10 @@ class VideoEngine(Engine):
         if self._model.encoders is None:
             raise ModelError(f"{self.folder} was trained on feature files and cannot read clips")
         self._encoders = self._model.encoders
-        cast_products(self._encoders.text, dtype)
+        self._encoders.text.cast_products(dtype)
         self._model.to(device)
+        size = self._encoders.image.spec.size
+        self._decoder = PictureDecoder(size, settings.max_image_pixels, self.cores)
         self._reader = ClipReader(self._encoders, settings)
         description = f"{device.type} with PyTorch in {dtype}"
         self.ready = self.describe("abgru", LABELS, description, reads_images=True)
@@ -52,8 +55,9 @@ class VideoEngine(Engine):
         super().check()
         self._encoders.speech.transcribe(np.zeros(SAMPLE_RATE, np.float32))
 
-    def answer(self, jobs: list[VideoJob]) -> Answer:
+    def answer(self, request: Request, progress: Callable[[], None] = lambda: None) -> Answer:
         """A clip gives its segments, or why it has none. Anything else gives a Reading."""
+        jobs: list[VideoJob] = request.jobs
         started = time.perf_counter()
         if len(jobs) > 1:
             found = list(self._map(self._observe, jobs))
@@ -93,7 +97,7 @@ class VideoEngine(Engine):
             observation = self._reader.observe(job)
             return _Observed(observation.utterances, observation.transcript)
         backbone = self._encoders.image
-        decoded = [self.decode(data, backbone.spec.size) for data in job.images]
+        decoded = self._decoder.decode(job.pictures)
         frames = [frame for found in decoded if isinstance(found, list) for frame in found]
         vision = still_track(backbone.read(frames) if frames else None)
         failed = {at: cause for at, cause in enumerate(decoded) if isinstance(cause, str)}

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import msgspec
 
+from moodstream.feeds.files.replacing import replacing
 from moodstream.stream.errors import StartupError
 
 
@@ -42,9 +43,8 @@ class Cursor:
             safe = self._pending.popleft()[0]
         if self._file and safe is not None and safe != self._saved:
             self._file.parent.mkdir(parents=True, exist_ok=True)
-            partial = self._file.with_name(f"{self._file.name}.partial")
-            partial.write_bytes(msgspec.json.encode(_Saved(safe)))
-            partial.replace(self._file)
+            with replacing(self._file) as file:
+                file.write(msgspec.json.encode(_Saved(safe)))
             self._saved = safe
 
 

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 import aiohttp
 from cachetools import TTLCache
 
+from moodstream.feeds.bugs import is_shortage
 from moodstream.feeds.media import MediaError, check_size
 from moodstream.stream import metrics
 from moodstream.stream.media.addresses import is_allowed
@@ -42,11 +43,6 @@ class Downloader:
 
     async def close(self) -> None:
         await self._session.close()
-
-    async def fetch(self, url: str, limit: int) -> bytes:
-        file = io.BytesIO()
-        await self.save(url, file, limit, self._settings.download_seconds)
-        return file.getvalue()
 
     async def save(self, url: str, file: io.BufferedIOBase, limit: int, seconds: float) -> None:
         """The deadline covers every redirect and retry."""
@@ -92,6 +88,8 @@ class Downloader:
         except (aiohttp.InvalidURL, aiohttp.NonHttpUrlClientError, ValueError):
             raise MediaError("`url`, or a redirect from it, is not a valid http(s) URL") from None
         except aiohttp.ClientError as error:
+            if is_shortage(error):
+                raise
             if _REFUSAL in str(getattr(error, "os_error", "")):
                 raise MediaError(_REFUSAL) from None
             raise _PassingError(f"the download failed: {type(error).__name__}") from None

@@ -1,17 +1,21 @@
-"""A post's media as bytes, from `data`, `path` or `url`."""
+"""A post's media from `data`, `path` or `url`."""
 
 import asyncio
 import hashlib
+import shutil
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, nullcontext
-from io import BufferedRandom, BufferedReader
+from contextlib import aclosing, asynccontextmanager, nullcontext, suppress
+from io import BufferedIOBase, BufferedRandom, BufferedReader
 from pathlib import Path
 from weakref import WeakValueDictionary
 
-from moodstream.feeds.media import MediaError, open_path, read_inline, read_path
+from moodstream.feeds.media import MediaError, open_path, read_inline
 from moodstream.feeds.posts import Medium
+from moodstream.stream.aside import aside_if_large
+from moodstream.stream.host.protocol import Picture
 from moodstream.stream.media.downloads import Downloader, host_of
 from moodstream.stream.media.scratch import remove_abandoned_folders, scratch_folder
+from moodstream.stream.media.spool import POSTS_ON_DISK, NoRoom, Spool
 from moodstream.stream.settings import ScoringSettings
 
 POSTS_HOLDING_MEDIA = 64
@@ -25,6 +29,7 @@ class MediaReader:
         self._settings, self._folder, self._confined = settings, folder, confined
         self._downloader = Downloader(settings)
         self._holding = asyncio.Semaphore(POSTS_HOLDING_MEDIA)
+        self._spooling = asyncio.Semaphore(POSTS_ON_DISK)
         self._clips = asyncio.Semaphore(CLIPS_ON_DISK)
         remove_abandoned_folders()
         self._hosts: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
@@ -33,12 +38,19 @@ class MediaReader:
         await self._downloader.close()
 
     @asynccontextmanager
-    async def images(self, media: list[Medium]) -> AsyncIterator[list[bytes | MediaError]]:
+    async def pictures(self, media: list[Medium]) -> AsyncIterator[list[Picture | MediaError]]:
         """Only so many posts hold media at once, and one slow host cannot take all the places."""
         host = next((host_of(medium.url) for medium in media if medium.url), "")
         turn = self._hosts.setdefault(host, asyncio.Semaphore(POSTS_PER_HOST))
-        async with turn if host else nullcontext(), self._holding:
-            yield await asyncio.gather(*map(self._image, media))
+        async with (
+            turn if host else nullcontext(),
+            self._holding,
+            aclosing(Spool(self._spooling)) as spool,
+        ):
+            # All must end before the spool's folder goes, even if one has failed.
+            found = [asyncio.ensure_future(self._picture(medium, spool)) for medium in media]
+            await asyncio.gather(*found, return_exceptions=True)
+            yield [picture.result() for picture in found]
 
     @asynccontextmanager
     async def video(self, medium: Medium) -> AsyncIterator[tuple[Path, bytes, Path]]:
@@ -47,7 +59,7 @@ class MediaReader:
         async with self._clips:
             with scratch_folder() as folder, self._open_video(medium, folder) as file:
                 if medium.data is not None:
-                    file.write(read_inline(medium.data, limit))
+                    await asyncio.to_thread(_write_inline, medium.data, limit, file)
                 elif medium.url is not None:
                     seconds = self._settings.video_download_seconds
                     await self._downloader.save(medium.url, file, limit, seconds)
@@ -66,15 +78,34 @@ class MediaReader:
             raise MediaError("a worker opens a `path` only if it has a --media-folder")
         return self._folder
 
-    async def _image(self, medium: Medium) -> bytes | MediaError:
+    async def _picture(self, medium: Medium, spool: Spool) -> Picture | MediaError:
         limit = self._settings.max_image_bytes
         try:
-            if medium.data is not None:
-                return read_inline(medium.data, limit)
-            if medium.url is not None:
-                return await self._downloader.fetch(medium.url, limit)
-            return await asyncio.to_thread(
-                read_path, medium.path or "", self._media_folder(), limit, confined=self._confined
-            )
+            if (data := medium.data) is not None:
+                return await aside_if_large(len(data), lambda: Picture.of(read_inline(data, limit)))
+            return await asyncio.to_thread(Picture.of, await self._fetch(medium, spool))
         except MediaError as error:
             return error.with_traceback(None)
+
+    async def _fetch(self, medium: Medium, spool: Spool) -> bytes | Path:
+        with suppress(NoRoom), spool.in_memory() as memory:
+            await self._copy(medium, memory)
+            return memory.getvalue()
+        # From the start, so that waiting for a place uses up no deadline and holds no connection.
+        with (path := await spool.on_disk()).open("wb") as file:
+            await self._copy(medium, file)
+        return path
+
+    async def _copy(self, medium: Medium, target: BufferedIOBase) -> None:
+        """A `path` too: its file could change between being hashed and being decoded."""
+        limit, seconds = self._settings.max_image_bytes, self._settings.download_seconds
+        if medium.url is not None:
+            await self._downloader.save(medium.url, target, limit, seconds)
+            return
+        folder = self._media_folder()
+        with open_path(medium.path or "", folder, limit, confined=self._confined) as file:
+            await asyncio.to_thread(shutil.copyfileobj, file, target)
+
+
+def _write_inline(data: str, limit: int, file: BufferedIOBase) -> None:
+    file.write(read_inline(data, limit))

@@ -1,4 +1,4 @@
-"""Temporary folders for clips, which a killed process does not leave behind for good."""
+"""Temporary folders for media, which a killed process does not leave behind for good."""
 
 import fcntl
 import os

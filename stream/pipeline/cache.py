@@ -1,6 +1,7 @@
 """Verdicts in Redis. A failing Redis costs speed and nothing else."""
 
 import asyncio
+import json
 import logging
 
 import msgspec
@@ -9,18 +10,20 @@ from redis.asyncio import Redis
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 
+from moodstream.feeds.posts import to_json
 from moodstream.stream import metrics
 from moodstream.stream.host.protocol import Verdict
 from moodstream.stream.pipeline.batcher import Batcher
+from moodstream.stream.records import VideoResult
 
 log = logging.getLogger(__name__)
 
-KEY_PREFIX = "moodstream:1:"
+KEY_PREFIX = "moodstream:2:"
 TIMEOUT_SECONDS = 1
 RETRY_SECONDS = 1
 KEYS_AT_ONCE = 1024
 
-_DECODER = msgspec.json.Decoder(Verdict)
+_FIELD_TYPES = {field.name: field.type for field in msgspec.structs.fields(VideoResult)}
 
 
 class VerdictCache:
@@ -44,7 +47,7 @@ class VerdictCache:
 
     async def put(self, key: str, verdict: Verdict) -> None:
         if not self._outage:
-            await self._writes.submit((KEY_PREFIX + key, msgspec.json.encode(verdict)))
+            await self._writes.submit((KEY_PREFIX + key, to_json(verdict)))
 
     async def close(self) -> None:
         await self._reads.close()
@@ -91,11 +94,15 @@ class VerdictCache:
 def _decode(stored: bytes | str, labels: list[str]) -> Verdict | None:
     """A damaged entry is a miss, and the new verdict replaces it."""
     try:
-        verdict = _DECODER.decode(stored)
-    except (msgspec.DecodeError, UnicodeError):
+        # Not msgspec's parser, which refuses the lone surrogates of a transcript.
+        verdict = msgspec.convert(json.loads(stored), Verdict, str_keys=True)
+        verdict.outputs = {
+            name: msgspec.convert(value, _FIELD_TYPES[name])
+            for name, value in verdict.outputs.items()
+        }
+        shares = verdict.outputs["probabilities"]
+    except (ValueError, msgspec.ValidationError, KeyError, RecursionError):
         return None
-    values = verdict.probabilities.values()
-    sound = (
-        list(verdict.probabilities) == labels and min(values) >= 0 and abs(sum(values) - 1) < 0.01
-    )
+    values = shares.values()
+    sound = list(shares) == labels and min(values) >= 0 and abs(sum(values) - 1) < 0.01
     return verdict if sound and not verdict.failed_images else None

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Iterable
 from typing import NamedTuple
 
-from moodstream.feeds.events import Event, id_of, parse_events
+from moodstream.feeds.events import Event, id_of
 from moodstream.feeds.files.entries import Entry
 from moodstream.feeds.posts import Deleted, Post, Rejected
 from moodstream.stream.in_flight import BATCHES_IN_FLIGHT, InFlight
@@ -33,7 +33,7 @@ async def score_in_order(
     async def start_all() -> None:
         try:
             async for entry in entries:
-                events = [entry.fault] if entry.fault else parse_events(entry.record, settings)
+                events = [entry.fault] if entry.fault else await scorer.parse(entry.record)
                 for event in events or [None]:
                     await in_flight.enter(size := len(entry.record) // max(len(events), 1))
                     started.put_nowait((asyncio.create_task(_score(scorer, entry, event)), size))
@@ -61,7 +61,6 @@ async def _score(scorer: Scorer, entry: Entry, event: Event | None) -> Scored:
     post_id = id_of(event) or str(entry.number)
     if isinstance(event, Rejected):
         return Scored(entry, None, failure(event, entry.record, post_id))
-    try:
-        return Scored(entry, event, await scorer.score(event, post_id))
-    except Rejected as rejected:
-        return Scored(entry, event, failure(rejected, entry.record, post_id))
+    if isinstance(outcome := await scorer.score(event, post_id), Rejected):
+        return Scored(entry, event, failure(outcome, entry.record, post_id))
+    return Scored(entry, event, outcome)

@@ -2,43 +2,44 @@
 
 import asyncio
 import logging
-from collections.abc import Callable
-from contextlib import AsyncExitStack
-from typing import Any, Literal
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
+from typing import Any
 
 from moodstream.feeds.posts import Rejected
 from moodstream.stream import metrics
-from moodstream.stream.errors import StartupError
-from moodstream.stream.host.protocol import Answer, Ready
+from moodstream.stream.errors import ModelCrashed, StartupError
+from moodstream.stream.host.protocol import Answer, Deferred, Ready, Request, Role
 from moodstream.stream.pipeline.batcher import Batcher
-from moodstream.stream.pipeline.model_process import BatchFailed, ModelProcess
+from moodstream.stream.pipeline.model_process import ModelProcess, ProcessLost, RequestFailed
 from moodstream.stream.settings import ScoringSettings, WorkerSettings
 
 log = logging.getLogger(__name__)
 
-# A process may be killed from outside, so one failure alone does not blame a record.
-ATTEMPTS_ALONE = 3
 RESTART_PAUSE_SECONDS = 5
 # A second batch of posts is decoded and tokenised while the first is in the model.
 BATCHES_AT_ONCE = {"post": 2, "video": 1}
+# Costly posts share the cores with the batches in small turns, so the others never wait for long.
+LONE_JOBS_AT_ONCE = {"post": 16, "video": 0}
+# A process may be killed from outside, so one failure does not blame a record.
+ATTEMPTS_IN_ISOLATION = 2
 
 
 class ModelClient:
     ready: Ready
 
     def __init__(
-        self,
-        settings: ScoringSettings,
-        role: Literal["post", "video"],
-        budget: float,
-        cost: Callable[[Any], float],
+        self, settings: ScoringSettings, role: Role, budget: float, cost: Callable[[Any], float]
     ) -> None:
         self._settings, self._role, self._budget, self._cost = settings, role, budget, cost
         self._process: ModelProcess | None = None
         self._loaded = False
         self._batcher = Batcher(self._answer_batch, budget, cost, BATCHES_AT_ONCE[role])
-        self._places = asyncio.Semaphore(BATCHES_AT_ONCE[role])
-        self._starting, self._searching = asyncio.Lock(), asyncio.Lock()
+        self._place_count = BATCHES_AT_ONCE[role] + LONE_JOBS_AT_ONCE[role]
+        self._places = asyncio.Semaphore(self._place_count)
+        self._lone_jobs = asyncio.Semaphore(max(LONE_JOBS_AT_ONCE[role], 1))
+        self._starting, self._isolating = asyncio.Lock(), asyncio.Lock()
+        self.requests_in_progress = 0
 
     @property
     def running(self) -> bool:
@@ -53,9 +54,10 @@ class ModelClient:
         try:
             # No deadline: a first start downloads the backbones.
             self.ready = await self._process.ask(self._settings, seconds=None)
-        except BatchFailed as error:
+        except RequestFailed as error:
             await self._process.stop()
-            raise StartupError(f"the {self._role} model did not load: {error}") from None
+            kind = ModelCrashed if isinstance(error, ProcessLost) else StartupError
+            raise kind(f"the {self._role} model did not load: {error}") from None
         self._loaded = True
         log.info("Model %s is ready on %s", self.ready.model, self.ready.description)
 
@@ -82,50 +84,52 @@ class ModelClient:
 
     async def judge(self, job: object) -> Any:
         """The engine's reply. Raises Rejected if this very job makes the model fail."""
-        if isinstance(reply := await self._batcher.submit(job), Rejected):
-            raise reply
+        reply = await self._batcher.submit(job)
+        if isinstance(reply, Deferred | RequestFailed):
+            async with self._lone_jobs, self._places:
+                (reply,) = await self._attempt(Request([job], alone=True))
+        for _ in range(ATTEMPTS_IN_ISOLATION):
+            if isinstance(reply, RequestFailed):
+                # With the process to itself, so that another job's crash is not blamed on it.
+                async with self._isolated():
+                    (reply,) = await self._attempt(Request([job], alone=True))
+        if isinstance(reply, RequestFailed):
+            raise Rejected("model_failed", f"it makes the model fail: {reply}")
         return reply
+
+    @asynccontextmanager
+    async def _isolated(self) -> AsyncIterator[None]:
+        async with self._isolating, AsyncExitStack() as places:
+            for _ in range(self._place_count):
+                await places.enter_async_context(self._places)
+            yield
 
     async def _answer_batch(self, jobs: list[Any]) -> list[Any]:
         async with self._places:
-            if isinstance(replies := await self._attempt(jobs), list):
-                return replies
-        # With the process to itself, so that another batch's crash is not blamed on this one.
-        async with self._searching, AsyncExitStack() as places:
-            for _ in range(BATCHES_AT_ONCE[self._role]):
-                await places.enter_async_context(self._places)
-            return await self._search(jobs)
+            return await self._attempt(Request(jobs, alone=False))
 
-    async def _search(self, jobs: list[Any]) -> list[Any]:
-        """Answer a batch that has failed, by halves."""
-        if len(jobs) == 1:
-            for _ in range(ATTEMPTS_ALONE - 1):
-                if isinstance(outcome := await self._attempt(jobs), list):
-                    return outcome
-            return [Rejected("model_failed", f"it makes the model fail: {outcome}")]
-        replies = []
-        for half in (jobs[: len(jobs) // 2], jobs[len(jobs) // 2 :]):
-            outcome = await self._attempt(half)
-            replies += outcome if isinstance(outcome, list) else await self._search(half)
-        return replies
-
-    async def _attempt(self, jobs: list[Any]) -> list[Any] | BatchFailed:
+    async def _attempt(self, request: Request) -> list[Any]:
+        """A reply for each job, or the same RequestFailed for all."""
         await self.started()
-        assert self._process is not None
+        process, jobs = self._process, request.jobs
+        assert process is not None
         # One job of the video process may be to decode a whole clip.
         extra = self._settings.max_video_seconds if self._role == "video" else 0
+        self.requests_in_progress += 1
         try:
-            answer: Answer = await self._process.ask(
-                jobs, self._settings.model_timeout_seconds + extra
+            answer: Answer = await process.ask(
+                request, self._settings.model_timeout_seconds + extra
             )
-        except BatchFailed as error:
+        except RequestFailed as error:
             log.warning("A batch of %d failed: %s", len(jobs), error)
-            return error
+            return [error.with_traceback(None)] * len(jobs)
+        finally:
+            self.requests_in_progress -= 1
         metrics.BATCH_SIZE.labels(self._role).observe(len(jobs))
         fill = sum(map(self._cost, jobs)) / self._budget
         metrics.BATCH_FILL.labels(self._role).observe(min(fill, 1))
         metrics.MODEL_MEMORY.labels(self._role, "gpu").set(answer.gpu_bytes)
-        metrics.MODEL_MEMORY.labels(self._role, "host").set(self._process.resident_bytes)
+        metrics.MODEL_MEMORY.labels(self._role, "host").set(process.resident_bytes)
         for stage, seconds in answer.seconds.items():
             metrics.STAGE.labels(stage).observe(seconds)
         return answer.replies

@@ -6,11 +6,12 @@ import pickle
 import socket
 import sys
 from contextlib import suppress
+from itertools import count
 from typing import Any, Self
 
 import psutil
 
-from moodstream.stream.host.protocol import HEADER, Fault
+from moodstream.stream.host.protocol import HEADER, Fault, Progress
 
 # Each new input shape makes oneDNN keep another compiled kernel, and each thread makes glibc keep
 # another heap. Unbounded, memory follows the length of a clip.
@@ -21,8 +22,12 @@ _MEMORY_BOUNDS = {
 }
 
 
-class BatchFailed(Exception):
-    """The model process raised, died or hung on a batch."""
+class RequestFailed(Exception):
+    """The model raised on a request."""
+
+
+class ProcessLost(RequestFailed):
+    """Its process died or hung, and every request in it failed with it."""
 
 
 class ModelProcess:
@@ -32,15 +37,16 @@ class ModelProcess:
         reader: asyncio.StreamReader,
         writer: asyncio.StreamWriter,
     ) -> None:
-        self._process, self._reader, self._writer = process, reader, writer
-        self._turn = asyncio.Lock()
+        self._process, self._writer, self._numbers = process, writer, count()
+        self._inboxes: dict[int, asyncio.Queue[object]] = {}
+        self._listening = asyncio.create_task(self._listen(reader))
 
     @classmethod
     async def spawn(cls, role: str) -> Self:
         ours, theirs = socket.socketpair()
         with theirs:
             process = await asyncio.create_subprocess_exec(
-                # -P: a `models` or `stream` folder where the user stands must not shadow ours.
+                # -P: no file where the user stands may stand in for a library.
                 *(
                     sys.executable,
                     "-P",
@@ -72,23 +78,40 @@ class ModelProcess:
         with suppress(ProcessLookupError):
             self._process.kill()
         self._writer.transport.abort()
+        await asyncio.wait([self._listening])
         return await self._process.wait()
 
     async def ask(self, request: object, seconds: float | None) -> Any:
-        """Several may ask at once. Replies come in order, and `seconds` run from each turn."""
-        body = pickle.dumps(request)
+        """Several may ask at once. The process is ended if it is silent on one for `seconds`."""
+        body = pickle.dumps((number := next(self._numbers), request))
+        inbox = self._inboxes[number] = asyncio.Queue()
+        reply: object = Progress() if self.running else None
         try:
-            if self._writer.is_closing():
-                raise EOFError
-            self._writer.writelines([HEADER.pack(len(body)), body])
-            async with self._turn, asyncio.timeout(seconds):
-                (size,) = HEADER.unpack(await self._reader.readexactly(HEADER.size))
-                reply = pickle.loads(await self._reader.readexactly(size))
+            if reply:
+                self._writer.writelines([HEADER.pack(len(body)), body])
+            while isinstance(reply, Progress):
+                async with asyncio.timeout(seconds):
+                    reply = await inbox.get()
         except TimeoutError:
             await self.stop()
-            raise BatchFailed(f"the model process gave no answer in {seconds:g} s") from None
-        except (EOFError, ConnectionError):
-            raise BatchFailed(f"the model process ended with status {await self.stop()}") from None
+            raise ProcessLost(f"the model process gave no answer in {seconds:g} s") from None
+        finally:
+            del self._inboxes[number]
+        if reply is None:
+            raise ProcessLost(f"the model process ended with status {await self.stop()}")
         if isinstance(reply, Fault):
-            raise BatchFailed(reply.message)
+            raise RequestFailed(reply.message)
         return reply
+
+    async def _listen(self, reader: asyncio.StreamReader) -> None:
+        try:
+            with suppress(EOFError, ConnectionError):
+                while True:
+                    (size,) = HEADER.unpack(await reader.readexactly(HEADER.size))
+                    number, reply = pickle.loads(await reader.readexactly(size))
+                    if number in self._inboxes:
+                        self._inboxes[number].put_nowait(reply)
+        finally:
+            self._writer.transport.abort()
+            for inbox in self._inboxes.values():
+                inbox.put_nowait(None)

@@ -1,23 +1,30 @@
 """The scoring pipeline: media, cache, model, result."""
 
-import asyncio
 import hashlib
+import logging
+import traceback
 from collections.abc import Awaitable, Callable
 from typing import Self
 
-import msgspec
-
+from moodstream.feeds.bugs import is_shortage, place_of
+from moodstream.feeds.events import Event, parse_events
+from moodstream.feeds.limits import FeedOptions
 from moodstream.feeds.media import MediaError
-from moodstream.feeds.posts import Post, Rejected, Video
+from moodstream.feeds.posts import Post, Rejected, Video, to_json
 from moodstream.feeds.terms import Terms
-from moodstream.stream import metrics
-from moodstream.stream.host.protocol import Job, Ready, Verdict
+from moodstream.stream.aside import aside_if_large
+from moodstream.stream.errors import StartupError
+from moodstream.stream.host.protocol import Job, Picture, Ready, Verdict
 from moodstream.stream.media.reader import MediaReader
 from moodstream.stream.pipeline.cache import VerdictCache
+from moodstream.stream.pipeline.canary import canary_record
 from moodstream.stream.pipeline.model_client import ModelClient
+from moodstream.stream.pipeline.sharing import Sharing
 from moodstream.stream.pipeline.video_judge import VideoJudge
 from moodstream.stream.records import Notice, Result, VideoResult, label_of, score_of
 from moodstream.stream.settings import ScoringSettings
+
+log = logging.getLogger(__name__)
 
 # What an image or a long text costs in short posts, so that no batch runs for long.
 POSTS_PER_IMAGE = 16
@@ -37,23 +44,55 @@ class Scorer:
     ) -> None:
         self.post_model = ModelClient(settings, "post", settings.batch_size, _cost)
         self._video = VideoJudge(settings)
+        self.video_model = self._video.model
         self._media, self._cache, self._terms = media, cache, Terms(settings.terms)
-        self._in_progress: dict[str, asyncio.Future[Judged]] = {}
+        self._settings, self._sharing = settings, Sharing[Judged]()
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        for part in (self.post_model, self._video.model, self._media, self._cache):
+        for part in (self.post_model, self.video_model, self._media, self._cache):
             if part:
                 await part.close()
 
-    async def score(self, post: Post, post_id: str) -> Result:
-        """Raises Rejected if nothing in the post can be scored."""
+    async def parse(self, record: bytes) -> list[Event]:
+        try:
+            return await aside_if_large(len(record), parse_events, record, self._settings)
+        except Exception as error:
+            return [await self.blame(error)]
+
+    async def score(self, post: Post, post_id: str) -> Result | Rejected:
+        """Raises only for a fault of the system."""
+        try:
+            return await self._score(post, post_id)
+        except Rejected as rejected:
+            return rejected
+        except Exception as error:
+            return await self.blame(error, with_video=post.video is not None)
+
+    async def blame(self, error: Exception, *, with_video: bool = False) -> Rejected:
+        """An unexpected exception as its record's error, if a record known to be good still passes.
+
+        Otherwise the fault is the system's, and it is raised: no post is rejected for it.
+        """
+        if isinstance(error, StartupError) or is_shortage(error):
+            raise error
+        try:
+            (post,) = parse_events(canary_record(with_video), FeedOptions())
+            assert isinstance(post, Post)
+            to_json(await self._score(post, "canary"))
+        except Exception:
+            raise error from None
+        trace = "".join(traceback.format_tb(error.__traceback__))
+        log.error("A record is rejected after %s\n%s", place_of(error), trace)
+        return Rejected("internal_error", f"a bug in moodstream: {place_of(error)}")
+
+    async def _score(self, post: Post, post_id: str) -> Result:
         problems: dict[str, str] = {}
         if post.images and (post.video or (await self.post_model.started()).reads_images):
-            async with self._media.images(post.images) as media:
-                read = {at: data for at, data in enumerate(media) if isinstance(data, bytes)}
+            async with self._media.pictures(post.images) as media:
+                read = {at: found for at, found in enumerate(media) if isinstance(found, Picture)}
                 job = Job(post.text, tuple(read.values()))
                 verdict, cached = await self._judge(job, post.video, problems)
             failed = {at: str(e) for at, e in enumerate(media) if isinstance(e, MediaError)}
@@ -63,11 +102,12 @@ class Scorer:
             verdict, cached = await self._judge(Job(post.text), post.video, problems)
 
         warnings = [Notice("media_failed", f"`{at}`: {cause}") for at, cause in problems.items()]
-        if verdict.probabilities:
+        if verdict.outputs:
             result = _result(post, post_id, verdict, cached, warnings)
             if self._terms.names:
-                heard = verdict.timeline.transcript if verdict.timeline else None
-                result.terms = self._terms.found_in(post.text, heard)
+                texts = post.text or "", verdict.outputs.get("transcript", "")
+                size = sum(map(len, texts))
+                result.terms = await aside_if_large(size, self._terms.found_in, *texts)
             return result
         if warnings:
             raise Rejected("media_failed", "; ".join(warning.message for warning in warnings))
@@ -86,14 +126,14 @@ class Scorer:
             if video.transcript and video.transcript.strip():
                 return await self._video.judge(job, video, None), False
             if job == Job():
-                return Verdict("", {}, []), False
+                return Verdict("", [], {}), False
         ready = await self.post_model.started()
         job = job if ready.reads_images else Job(job.text)
         return await self._once(ready, job, (), lambda: self._judge_post(job))
 
     async def _judge_video(self, job: Job, video: Video) -> Judged:
         async with self._media.video(video) as (file, digest, folder):
-            ready = await self._video.model.started()
+            ready = await self.video_model.started()
             part = (digest, video.start or 0, video.end, video.transcript)
             return await self._once(
                 ready, job, part, lambda: self._video.judge(job, video, (file, folder))
@@ -103,11 +143,11 @@ class Scorer:
         try:
             return await self.post_model.judge(job)
         except Rejected as rejected:
-            if not (job.text and job.images):
+            if not (job.text and job.pictures):
                 raise
             # Decoders are the likely culprits, so try the text alone.
             verdict = await self.post_model.judge(Job(job.text))
-            verdict.failed_images = dict.fromkeys(range(len(job.images)), rejected.message)
+            verdict.failed_images = dict.fromkeys(range(len(job.pictures)), rejected.message)
             return verdict
 
     async def _once(
@@ -119,14 +159,9 @@ class Scorer:
     ) -> Judged:
         """Equal content is judged once: by the cache, or by a call that is already under way."""
         # From the media's bytes, not their URL or path: what those hold can change.
-        content = (ready.engine, job.text, [hashlib.sha256(i).digest() for i in job.images], video)
+        content = (ready.engine, job.text, [picture.digest for picture in job.pictures], video)
         key = hashlib.sha256(ascii(content).encode()).hexdigest()
-        if (judged := self._in_progress.get(key)) is None:
-            judged = self._in_progress[key] = asyncio.ensure_future(self._cached(key, ready, judge))
-            judged.add_done_callback(lambda _: self._in_progress.pop(key))
-        else:
-            metrics.CACHE.labels("shared").inc()
-        return await judged
+        return await self._sharing.once(key, lambda: self._cached(key, ready, judge))
 
     async def _cached(
         self, key: str, ready: Ready, judge: Callable[[], Awaitable[Verdict]]
@@ -134,7 +169,7 @@ class Scorer:
         if self._cache and (stored := await self._cache.get(key, ready.labels)):
             return stored, True
         verdict = await judge()
-        whole = verdict.probabilities and not verdict.failed_images
+        whole = verdict.outputs and not verdict.failed_images
         # A restarted process may have loaded other weights than the key was made for.
         if self._cache and whole and verdict.model == ready.model:
             await self._cache.put(key, verdict)
@@ -142,7 +177,7 @@ class Scorer:
 
 
 def _cost(job: Job) -> float:
-    return max(len(job.text or "") / CHARS_PER_POST, 1) + POSTS_PER_IMAGE * len(job.images)
+    return max(len(job.text or "") / CHARS_PER_POST, 1) + POSTS_PER_IMAGE * len(job.pictures)
 
 
 def _result(
@@ -150,17 +185,15 @@ def _result(
 ) -> Result:
     if not verdict.modalities:
         warnings.append(Notice("nothing_to_read", "`video`: it has no speech and no picture"))
-    timeline = msgspec.structs.asdict(verdict.timeline) if verdict.timeline else {}
-    return (VideoResult if timeline else Result)(
+    return (VideoResult if "segments" in verdict.outputs else Result)(
         id=post_id,
-        label=label_of(verdict.probabilities),
-        score=score_of(verdict.probabilities),
-        probabilities=verdict.probabilities,
+        label=label_of(verdict.outputs["probabilities"]),
+        score=score_of(verdict.outputs["probabilities"]),
         modalities=verdict.modalities,
         model=verdict.model,
         cached=cached,
         warnings=warnings,
         created_at=post.created_at,
         meta=post.meta,
-        **timeline,
+        **verdict.outputs,
     )

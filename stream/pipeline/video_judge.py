@@ -10,7 +10,7 @@ from moodstream.feeds.posts import Rejected, Video
 from moodstream.models.text.windows import window_weights
 from moodstream.models.video.clips.plan import Segment
 from moodstream.models.video.spec import LABELS
-from moodstream.stream.host.protocol import ClipJob, Job, Reading, Timeline, Verdict
+from moodstream.stream.host.protocol import ClipJob, Job, Reading, Verdict
 from moodstream.stream.pipeline.model_client import ModelClient
 from moodstream.stream.records import DECIMALS, Moment, label_of, score_of
 from moodstream.stream.settings import ScoringSettings
@@ -44,15 +44,19 @@ class VideoJudge:
             moments.append(
                 Moment(start, end, label_of(shares), score_of(shares), reading.transcript)
             )
-        if caption.text or caption.images:
+        if caption.text or caption.pictures:
             readings.append(await self.model.judge(caption))
         intensity, shares = _join(readings)
         return Verdict(
             self.model.ready.model,
-            shares,
             [name for name in _MODALITIES if any(name in r.modalities for r in readings)],
+            {
+                "probabilities": shares,
+                "intensity": intensity,
+                "transcript": transcript,
+                "segments": moments,
+            },
             readings[-1].failed_images,
-            Timeline(intensity, transcript, moments),
         )
 
     async def _read_clip(

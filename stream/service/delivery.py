@@ -6,7 +6,7 @@ from functools import partial
 
 from faust.types import EventT, Message
 
-from moodstream.feeds.events import Event, id_of, parse_events
+from moodstream.feeds.events import Event, id_of
 from moodstream.feeds.posts import Post, Rejected
 from moodstream.stream import metrics
 from moodstream.stream.in_flight import InFlight
@@ -36,13 +36,19 @@ class Delivery:
         self.in_flight: set[asyncio.Task[None]] = set()
         self.finished = 0
 
+    @property
+    def waits_for_model(self) -> bool:
+        """That wait has its own deadline, after which the post at fault gets its error."""
+        model = self._scorer.post_model if self._lane.moves_video else self._scorer.video_model
+        return model.requests_in_progress > 0
+
     async def accept(self, record: EventT, ledger: OffsetLedger) -> None:
         """Start on a record, as soon as there is room. Call in the order of reading."""
         message = record.message
-        events = self._parse(message)
+        ledger.begin(message.tp, message.offset)
+        events = await self._parse(message)
         # The record stays in the ledger until its last part is done. Most have one part.
         unfinished = len(events) + 1
-        ledger.begin(message.tp, message.offset)
 
         def finish_part() -> None:
             nonlocal unfinished
@@ -53,14 +59,14 @@ class Delivery:
                 self._consumed.inc()
 
         for event in events:
-            in_flight = self._remote if self._downloads(event) else self._local
-            await in_flight.enter(size := len(message.value or b"") // len(events))
+            room = self._remote if self._downloads(event) else self._local
+            await room.enter(size := len(message.value or b"") // len(events))
             post_id = id_of(event) or origin_of(message)
             earlier = self._latest_with_id.get(post_id)
             task = asyncio.create_task(self._deliver(message, event, post_id, earlier, len(events)))
             self._latest_with_id[post_id] = task
             self.in_flight.add(task)
-            task.add_done_callback(partial(self._on_done, post_id, in_flight, size, finish_part))
+            task.add_done_callback(partial(self._on_done, post_id, room, size, finish_part))
         if not events:  # a tombstone, or an event that is no post
             metrics.POSTS.labels("skipped", "").inc()
         finish_part()
@@ -68,12 +74,12 @@ class Delivery:
     def _on_done(
         self,
         post_id: str,
-        in_flight: InFlight,
+        room: InFlight,
         size: int,
         finish_part: Callable[[], None],
         task: "asyncio.Task[None]",
     ) -> None:
-        in_flight.leave(size)
+        room.leave(size)
         self.in_flight.remove(task)
         if self._latest_with_id.get(post_id) is task:
             del self._latest_with_id[post_id]
@@ -91,12 +97,12 @@ class Delivery:
             return bool(event.video.url) and not self._lane.moves_video
         return any(image.url for image in event.images or ())
 
-    def _parse(self, message: Message) -> list[Event]:
+    async def _parse(self, message: Message) -> list[Event]:
         if message.value is None:
             return []
         if len(message.value) > (limit := self._settings.max_record_bytes):
             return [Rejected("limit_exceeded", f"the record is over the limit of {limit:,} bytes")]
-        return parse_events(message.value, self._settings)
+        return await self._scorer.parse(message.value)
 
     async def _deliver(
         self,
@@ -108,10 +114,12 @@ class Delivery:
     ) -> None:
         outcome: Result | Event = event
         if isinstance(event, Post) and not (event.video and self._lane.moves_video):
-            try:
-                outcome = await self._scorer.score(event, post_id)
-            except Rejected as rejected:
-                outcome = rejected
+            outcome = await self._scorer.score(event, post_id)
         if earlier is not None:
             await earlier  # an edit's result must follow the one that it replaces
-        await self._outputs.write(outcome, post_id, message, whole_record=parts == 1)
+        try:
+            await self._outputs.write(outcome, post_id, message, whole_record=parts == 1)
+        except Exception as error:
+            # If the writer itself is broken, this second write raises too, and ends the worker.
+            rejected = await self._scorer.blame(error)
+            await self._outputs.write(rejected, post_id, message, whole_record=parts == 1)

@@ -9,7 +9,8 @@ from contextlib import AsyncExitStack, suppress
 from itertools import starmap
 from typing import Any
 
-from moodstream.models.store.folder import ModelError, find_model, read_spec
+from moodstream.models.store.errors import ModelError
+from moodstream.models.store.folder import find_model, read_spec
 from moodstream.models.video.spec import VideoSpec
 from moodstream.stream.errors import StartupError
 from moodstream.stream.kafka.clients import (

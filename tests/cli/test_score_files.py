@@ -105,3 +105,34 @@ def test_every_limit_is_refused_by_name_under_a_memory_cap(tmp_path, media_serve
     for error, limit in zip(errors, [*(limit for _, limit in refusals), "67,108,864"], strict=True):
         assert limit in error["error"]["message"]
     assert good["label"] == "positive"
+
+
+@pytest.mark.parametrize("name", ["old.jsonl", "old.csv"])
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["in.jsonl", "--post-model", "."], "no model.json"),
+        (["in.csv", "--column", "text=Sayz"], "Sayz"),
+        (["in.jsonl", "--column", "text=sayz"], "no record has the field 'sayz'"),
+        (["cut.jsonl.gz"], "damaged"),
+    ],
+    ids=["model", "column", "field", "gzip"],
+)
+def test_a_failed_command_leaves_every_file_as_it_was(tmp_path, arguments, cause, name):
+    files = {
+        name: b"mine",
+        "in.csv": b"Says\nhello\n",
+        "in.jsonl": b'{"text": "hello"}\n',
+        "cut.jsonl.gz": gzip.compress(b"{}\n" * 9000)[:-9],
+    }
+    for file, content in files.items():
+        (tmp_path / file).write_bytes(content)
+    done = moodstream("score", *arguments, "--output", name, cwd=tmp_path)
+    assert (done.returncode, cause in done.stderr) == (2, True)
+    assert {file.name: file.read_bytes() for file in tmp_path.iterdir()} == files
+
+
+def test_the_input_is_not_overwritten_through_standard_input(write_posts):
+    with (path := write_posts([{"text": "a"}])).open() as file:
+        done = moodstream("score", "-", "--output", path, stdin=file)
+    assert (done.returncode, path.read_text()) == (2, '{"text": "a"}\n')

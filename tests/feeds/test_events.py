@@ -218,3 +218,16 @@ def test_any_damage_to_a_native_record_gives_events_that_can_be_written(data):
     target[last] = data.draw(st.sampled_from([*junk, "delete", "&#" + "9" * 5000 + ";"]))
     for event in events(record):
         assert to_json(event.message if isinstance(event, Rejected) else event)
+
+
+def test_a_page_cannot_multiply_what_it_includes_past_the_limit():
+    retweets = [
+        tweet("RT", str(n), referenced_tweets=[{"type": "retweeted", "id": "0"}])
+        for n in range(1, 30)
+    ]
+    page = json.dumps({"data": retweets, "includes": {"tweets": [tweet("long " * 200, "0")]}})
+    assert {post.text for post in parse_events(page.encode(), FeedOptions())} == {"long " * 200}
+    (rejected,) = parse_events(
+        page.encode(), FeedOptions(max_record_bytes=9000, max_line_bytes=9000)
+    )
+    assert rejected.code == "limit_exceeded"

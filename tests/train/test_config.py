@@ -1,10 +1,10 @@
 import pytest
-import typer
 from typer.testing import CliRunner
 
+from moodstream.cli.app import app
 from moodstream.train.config import TrainingError
-from moodstream.train.config_files import load_config, packaged_configs
-from moodstream.train.run import main
+from moodstream.train.config_files import load_config
+from moodstream.train.configs import packaged_configs
 
 
 def named(prefix):
@@ -46,8 +46,6 @@ def test_a_bad_config_names_its_cause(name, overrides, cause):
 
 
 def test_the_command_shows_a_fault_as_one_message(tmp_path):
-    app = typer.Typer()
-    app.command()(main)
-    done = CliRunner().invoke(app, ["paper/hfm", f"data_dir={tmp_path}"])
+    done = CliRunner().invoke(app, ["train", "paper/hfm", f"data_dir={tmp_path}"])
     assert done.exit_code == 2
     assert done.stderr == f"Error: {tmp_path}/hfm/train.jsonl: No such file or directory\n"

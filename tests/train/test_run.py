@@ -3,26 +3,28 @@ import os
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file
 
 from moodstream.models.backbones.pretrained import ImageBackbone, TextBackbone
-from moodstream.models.spec import PostSpec
+from moodstream.models.post.spec import PostSpec
 from moodstream.models.store.folder import read_spec
 from moodstream.stream.host.post_engine import PostEngine
-from moodstream.stream.host.protocol import Job
 from moodstream.stream.local.processes import free_port
 from moodstream.stream.settings import ScoringSettings
-from moodstream.train import run
+from moodstream.train import whole_run
 from moodstream.train.config import TrainingError
 from moodstream.train.config_files import load_config
+from moodstream.train.post.metrics import calibration_error
 from moodstream.train.trainer import Trainer
+from tests.engines import job, labels_of, shares_of
 
 
 def train(config_file, *overrides):
     config = load_config(config_file, overrides)
-    run.train(config)
+    whole_run.train(config)
     return config.output
 
 
@@ -33,8 +35,8 @@ def report(output):
 @pytest.fixture
 def no_report(monkeypatch):
     """Drawing takes longer than training at this size."""
-    monkeypatch.setattr("train.post.job.plot_predictions", lambda *_: None)
-    monkeypatch.setattr("train.report.RESAMPLES", 2)
+    monkeypatch.setattr("moodstream.train.post.training.plot_predictions", lambda *_: None)
+    monkeypatch.setattr("moodstream.train.report.RESAMPLES", 2)
 
 
 @pytest.mark.parametrize("precision", ["fp32", "bf16"])
@@ -58,11 +60,8 @@ def test_a_run_learns_from_both_modalities_and_the_service_agrees(
     assert not (output / "checkpoint.pt").exists()
 
     engine = PostEngine(ScoringSettings(post_model=str(output), device="cpu", precision=precision))
-    jobs = [Job(p["text"], ((tmp_path / p["images"][0]["path"]).read_bytes(),)) for p in posts]
-    served = [
-        max(v.probabilities, key=v.probabilities.get)
-        for v in engine.answer(engine.prepare(jobs)).replies
-    ]
+    jobs = [job(p["text"], (tmp_path / p["images"][0]["path"]).read_bytes()) for p in posts]
+    served = labels_of(engine, *jobs)
     right = sum(label == post["label"] for label, post in zip(served, posts, strict=True))
     assert 100 * right / len(posts) == pytest.approx(test["metrics"]["accuracy"])
 
@@ -114,9 +113,7 @@ def test_learning_images_leaves_text_as_it_was_and_new_classes_drop_them(
 ):
     def served(folder):
         engine = PostEngine(ScoringSettings(post_model=str(folder), precision="fp32"))
-        return engine.ready.reads_images, engine.answer(engine.prepare([Job("good a b")])).replies[
-            0
-        ].probabilities
+        return engine.ready.reads_images, shares_of(engine, job("good a b"))[0]
 
     short = ("stages.frozen.epochs=1", "stages.tuned.epochs=0", "model.fusion.text_alone=true")
     text = train(config_file, *short, "model.image=null", f"output={tmp_path}/text")
@@ -127,6 +124,19 @@ def test_learning_images_leaves_text_as_it_was_and_new_classes_drop_them(
     other = train(config_file, *short[:2], "model=null", f"init={both}", "labels=[good,bad]")
     reads_images, shares = served(other)
     assert (reads_images, list(shares)) == (False, ["good", "bad"])
+
+
+def test_the_report_is_of_the_weights_as_they_are_saved(config_file, posts, tmp_path, no_report):
+    """In 4 bits, which move this model a good deal."""
+    test = f"data.main.test={tmp_path}/posts.jsonl"
+    short = ("stages.frozen.epochs=1", "stages.tuned.epochs=1", "stages.tuned.text_lr=0.03")
+    output = train(config_file, *short, "change_bits=4", "score_test=true", test)
+    engine = PostEngine(ScoringSettings(post_model=str(output), precision="fp32"))
+    jobs = [job(p["text"], (tmp_path / p["images"][0]["path"]).read_bytes()) for p in posts]
+    served = np.array([list(shares.values()) for shares in shares_of(engine, *jobs)])
+    truth = np.array([engine.ready.labels.index(post["label"]) for post in posts])
+    reported = report(output)["results"][1]["metrics"]["calibration_error"]
+    assert calibration_error(truth, served) == pytest.approx(reported, abs=5e-5)
 
 
 def test_a_finished_model_is_not_overwritten(config_file, no_report):
@@ -154,6 +164,7 @@ def test_labels_stay_text_in_the_report(config_file, posts, write_posts):
     assert "<b>" not in (output / "report" / "index.html").read_text()
 
 
+@pytest.mark.slow
 def test_two_processes_train_one_model_through_torchrun(config_file, tmp_path):
     torchrun = [
         "torch.distributed.run",
@@ -173,6 +184,7 @@ def test_two_processes_train_one_model_through_torchrun(config_file, tmp_path):
     assert report(tmp_path / "run")["results"][0]["metrics"]["accuracy"] > 90
 
 
+@pytest.mark.slow
 def test_fine_tuning_teaches_the_shipped_model_a_users_jargon(write_posts, tmp_path, no_report):
     meanings = {"zorp": "Positive", "blick": "negative ", "wug": "NEUTRAL"}
     file = write_posts(
@@ -185,12 +197,6 @@ def test_fine_tuning_teaches_the_shipped_model_a_users_jargon(write_posts, tmp_p
         "batch_size=8", "stages.tuned.text_lr=1e-4", "stages.tuned.epochs=3",
     )  # fmt: skip
     engine = PostEngine(ScoringSettings(post_model=str(output), precision="fp32"))
-    verdicts = engine.answer(
-        engine.prepare([Job(f"Order 99 is {word}") for word in meanings])
-    ).replies
-    assert [max(v.probabilities, key=v.probabilities.get) for v in verdicts] == [
-        "positive",
-        "negative",
-        "neutral",
-    ]
+    labels = labels_of(engine, *(job(f"Order 99 is {word}") for word in meanings))
+    assert labels == ["positive", "negative", "neutral"]
     assert engine.ready.reads_images

@@ -6,11 +6,11 @@ import shutil
 import numpy as np
 import pytest
 
-from moodstream.models.store.folder import ModelError
-from moodstream.stream.host.protocol import ClipJob
+from moodstream.models.store.errors import ModelError
+from moodstream.stream.host.protocol import ClipJob, Request
 from moodstream.stream.host.video_engine import VideoEngine
 from moodstream.stream.settings import ScoringSettings
-from moodstream.train import run
+from moodstream.train import whole_run
 from moodstream.train.config import TrainingError
 from moodstream.train.config_files import load_config
 from moodstream.train.video.feature_files import read_feature_file
@@ -21,7 +21,7 @@ from tests.recordings import REVIEW
 
 def train(tmp_path, name, *overrides):
     config = load_config(name, [f"output={tmp_path}/run", f"cache={tmp_path}/cache", *overrides])
-    run.train(config)
+    whole_run.train(config)
     return json.loads((config.output / "report" / "metrics.json").read_text())
 
 
@@ -106,8 +106,10 @@ def test_fine_tuning_on_a_folder_of_raw_clips(tmp_path):
     assert error < 1 < report["history"][0]["dev"]["mine"]
 
     engine = VideoEngine(ScoringSettings(video_model=f"{tmp_path}/run"))
-    (segments,) = engine.answer([ClipJob(REVIEW, tmp_path, 0, None, None)]).replies
-    assert abs(engine.answer(segments).replies[0].values[0] - 2) == pytest.approx(error, abs=0.05)
+    (segments,) = engine.answer(Request([ClipJob(REVIEW, tmp_path, 0, None, None)], True)).replies
+    assert abs(engine.answer(Request(segments, False)).replies[0].values[0] - 2) == pytest.approx(
+        error, abs=0.05
+    )
 
 
 def entries(folder, content):

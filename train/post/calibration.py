@@ -6,7 +6,8 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from moodstream.models.spec import Calibration, Inputs
+from moodstream.models.post.rows import Inputs
+from moodstream.models.post.spec import Calibration
 from moodstream.train.post.config import DataSet
 from moodstream.train.post.metrics import class_weights
 from moodstream.train.post.rows import RowSets

@@ -5,7 +5,8 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from moodstream.models.spec import Architecture, Strict
+from moodstream.models.post.spec import Architecture
+from moodstream.models.spec import Strict
 from moodstream.train.config import RunConfig
 
 Metric = Literal["accuracy", "weighted_f1", "macro_f1", "macro_recall"]

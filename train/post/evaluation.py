@@ -5,7 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from moodstream.models.post.model import PostModel
+from moodstream.models.post.readout import sentiment
+from moodstream.models.post.rows import Outputs
+from moodstream.models.post.spec import PostSpec
 from moodstream.train.post.rows import LabelledRow
 
 
@@ -15,14 +17,11 @@ class Predictions(NamedTuple):
     representations: np.ndarray  # [posts, width]
 
 
-def predict_posts(
-    model: PostModel, rows: list[LabelledRow], logits: np.ndarray, representations: np.ndarray
-) -> Predictions:
+def predict_posts(spec: PostSpec, rows: list[LabelledRow], outputs: list[Outputs]) -> Predictions:
     posts = [list(found) for _, found in groupby(range(len(rows)), lambda at: rows[at].post)]
+    joined = [(rows[found[0]], [outputs[at] for at in found]) for found in posts]
     return Predictions(
-        np.array([rows[found[0]].label for found in posts]),
-        np.stack(
-            [model.spec.probabilities(logits[found], rows[found[0]].inputs) for found in posts]
-        ),
-        np.stack([representations[found].mean(0) for found in posts]),
+        np.array([row.label for row, _ in joined]),
+        np.stack([sentiment(spec, found, row.inputs) for row, found in joined]),
+        np.stack([np.mean([o["representation"] for o in found], 0) for _, found in joined]),
     )

@@ -3,17 +3,16 @@
 from collections.abc import Iterable, Sequence
 
 import torch
+from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from moodstream.models.post.mlfc import Tokens
 from moodstream.models.post.model import PostModel
-from moodstream.models.runtime.batching import batches_by_length
+from moodstream.models.runtime.batching import batches_by_length, token_budget
 from moodstream.models.runtime.device import autocast
+from moodstream.models.text.windows import Window, padded
 from moodstream.train.feature_cache import FeatureCache, as_bytes, cache_key, fingerprint
 from moodstream.train.image_features import ImageFeatures
 from moodstream.train.processes import Process
-
-Window = tuple[int, ...]
 
 
 class Features:
@@ -29,13 +28,15 @@ class Features:
         if model.text is None:
             return
         self._frozen_text = f"{fingerprint(model.text.eval())} {model.dtype}"
-        mine = self._process.share(sorted(set(windows) - {()}))
+        mine = self._process.share(sorted({tuple(window) for window in windows if window}))
         todo = [window for window in mine if self._text_key(window) not in self._cache]
-        batches = list(batches_by_length([len(window) for window in todo], model.token_budget))
+        batches = list(
+            batches_by_length([len(window) for window in todo], token_budget(model.device.type))
+        )
         for length, indices in self._process.progress(batches, "Text features"):
             batch = [todo[index] for index in indices]
             with autocast(model.device, model.dtype):
-                found = model.text(batch, length).values
+                found = model.text.read(batch, length)
             self._cache.update(
                 (self._text_key(window), as_bytes(values[: len(window)]))
                 for window, values in zip(batch, found, strict=True)
@@ -45,24 +46,15 @@ class Features:
     def thaw_text(self) -> None:
         self._frozen_text = None
 
-    def text(self, windows: Sequence[Window]) -> Tokens | None:
-        backbone, device = self._model.text, self._model.device
-        if backbone is None or not any(windows):
-            return None
+    def text(self, windows: Sequence[Window], length: int) -> dict[str, Tensor]:
+        """The windows as arguments of the model's forward pass."""
+        assert self._model.text is not None
+        tokens, mask = map(torch.from_numpy, padded(windows, length))
         if self._frozen_text is None:
-            return backbone(windows)
-        width = backbone.features
-        values = pad_sequence(
-            [
-                self._cache.tensor(self._text_key(window), -1, width)
-                if window
-                else torch.zeros(0, width)
-                for window in windows
-            ],
-            batch_first=True,
-        )
-        mask = torch.arange(values.shape[1]) < torch.tensor([len(w) for w in windows])[:, None]
-        return Tokens(values.to(device), mask.to(device))
+            return {"tokens": tokens, "mask": mask}
+        width = self._model.text.features
+        states = [self._cache.tensor(self._text_key(window), -1, width) for window in windows]
+        return {"states": pad_sequence(states, batch_first=True), "mask": mask}
 
     def _text_key(self, window: Window) -> bytes:
-        return cache_key(self._frozen_text, window)
+        return cache_key(self._frozen_text, tuple(window))

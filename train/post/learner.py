@@ -8,11 +8,13 @@ from torch import Tensor, nn
 
 from moodstream.models.backbones.pretrained import TextBackbone
 from moodstream.models.post.model import PostModel
+from moodstream.models.post.rows import Batch, Outputs, Row, in_row_order, picture_of, row_batches
 from moodstream.models.runtime.device import autocast
+from moodstream.models.text.windows import Window
 from moodstream.train.learner import Learner
 from moodstream.train.post.config import PostConfig
 from moodstream.train.post.evaluation import predict_posts
-from moodstream.train.post.features import Features, Window
+from moodstream.train.post.features import Features
 from moodstream.train.post.losses import Objective
 from moodstream.train.post.metrics import measure
 from moodstream.train.post.rows import LabelledRow, RowSets, class_shares
@@ -47,7 +49,7 @@ class PostLearner(Learner):
         return self.model.text
 
     def own_modules(self) -> list[nn.Module]:
-        return [self.model.mlfc, self.objective]
+        return [self.model.mlfc, self.model.heads, self.objective]
 
     def set_text_frozen(self, frozen: bool) -> None:
         if frozen:
@@ -69,7 +71,7 @@ class PostLearner(Learner):
 
     def dev_score(self, name: str) -> float:
         rows = self.rows["dev"][name]
-        found = predict_posts(self.model, rows, *self.outputs(rows))
+        found = predict_posts(self.model.spec, rows, self.outputs(rows))
         return measure(self.config.data[name].metric, found.truth, found.probabilities)
 
     def forward(self, batch: Sequence[LabelledRow], epoch: int) -> Tensor:
@@ -82,34 +84,50 @@ class PostLearner(Learner):
         labels = torch.tensor([row.label for row in batch], device=device)
         prior = torch.from_numpy(np.stack([self._log_prior[row.data_set] for row in batch]))
         with autocast(device, self.model.dtype):
-            logits, representation = self._run(windows, images)
+            batches, found = self._run(windows, images)
+            order = np.argsort([at for _, indices in batches for at in indices])
+            logits, representation = (
+                torch.cat([outputs[name] for outputs in found])[order]
+                for name in ("sentiment", "representation")
+            )
             logits = logits + prior.to(logits).repeat(len(logits) // len(batch), 1)
             return self.objective(logits, representation, labels)
 
     @torch.no_grad()
-    def outputs(self, rows: Sequence[LabelledRow]) -> tuple[np.ndarray, np.ndarray]:
-        """The logits and the representation of each row."""
+    def outputs(self, rows: Sequence[LabelledRow]) -> list[Outputs]:
         self.eval()
         order = np.argsort([len(row.window) for row in rows], kind="stable")
-        logits, representations = [], []
+        outputs = []
         for start in range(0, len(rows), EVALUATION_BATCH):
             batch = [rows[index] for index in order[start : start + EVALUATION_BATCH]]
             images = [[keys[0] for keys in row.image_keys] for row in batch]
             with autocast(self.model.device, self.model.dtype):
-                found, representation = self._run([row.window for row in batch], images)
-            logits.append(found.cpu())
-            representations.append(representation.float().cpu())
-        back = order.argsort()
-        return torch.cat(logits).numpy()[back], torch.cat(representations).numpy()[back]
+                batches, found = self._run([row.window for row in batch], images)
+            arrays = ({k: v.float().cpu().numpy() for k, v in each.items()} for each in found)
+            outputs += in_row_order(batches, arrays)
+        return [outputs[at] for at in order.argsort()]
 
-    def _run(self, windows: list[Window], images: list[list[bytes]]) -> tuple[Tensor, Tensor]:
-        cached = self.features.images
-        image = (
-            self.model.image_tokens([cached.read(keys) if keys else None for keys in images])
-            if cached
-            else None
-        )
-        return self.model.mlfc(self.features.text(windows), image)
+    def _run(
+        self, windows: list[Window], images: list[list[bytes]]
+    ) -> tuple[list[Batch], list[dict[str, Tensor]]]:
+        """One forward pass for each kind of input."""
+        rows, device = list(map(Row, windows, self._pictures(images))), self.model.device
+        batches = list(row_batches(rows, lambda sizes: [(max(sizes), [*range(len(sizes))])]))
+        outputs = []
+        for length, indices in batches:
+            given = self.features.text([windows[at] for at in indices], length) if length else {}
+            if images[indices[0]]:
+                given["picture"] = torch.stack([rows[at].picture for at in indices])
+            outputs.append(self.model(**{name: v.to(device) for name, v in given.items()}))
+        return batches, outputs
+
+    def _pictures(self, images: list[list[bytes]]) -> list[Tensor | None]:
+        if self.features.images is None or not any(images):
+            return [None] * len(images)
+        features = [self.features.images.read(keys) for keys in images if keys]
+        regions = self.model.mlfc.image(torch.cat(features).to(self.model.device))
+        frames = iter(regions.split([len(found) for found in features]))
+        return [picture_of(next(frames)) if keys else None for keys in images]
 
 
 def _length(row: LabelledRow) -> int:

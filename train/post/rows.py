@@ -8,13 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from moodstream.models.post.model import PostModel
-from moodstream.models.spec import Inputs, inputs_of
+from moodstream.models.post.rows import Inputs, inputs_of, windows_to_read
+from moodstream.models.text.windows import Window
 from moodstream.train.augmentation import back_translate
 from moodstream.train.config import TrainingError
 from moodstream.train.examples import Example, Splits
 from moodstream.train.feature_cache import FeatureCache
 from moodstream.train.post.config import PostConfig
-from moodstream.train.post.features import Features, Window
+from moodstream.train.post.features import Features
 from moodstream.train.processes import Process
 
 
@@ -74,9 +75,9 @@ def _rows_of(
     augmented: bool,
 ) -> list[LabelledRow]:
     has_image = [bool(example.images and model.image) for example in examples]
-    plain = other = model.read_texts([example.text for example in examples], has_image)
+    plain = other = _windows(model, [example.text for example in examples], has_image)
     if augmented:
-        other = model.read_texts([e.back_translation or e.text for e in examples], has_image)
+        other = _windows(model, [e.back_translation or e.text for e in examples], has_image)
     rows = []
     for post, example in enumerate(examples):
         if not has_image[post] and not (example.text and model.text):
@@ -86,10 +87,22 @@ def _rows_of(
             )
         images = tuple(keys[image] for image in example.images) if has_image[post] else ()
         label = model.spec.labels.index(example.label)
-        for at, window in enumerate(plain[post] or [[]]):
+        for at, window in enumerate(plain[post]):
             view = other[post][at] if at < len(other[post]) else window
             rows.append(LabelledRow(name, post, label, tuple(window), tuple(view), images))
     return rows
+
+
+def _windows(
+    model: PostModel, texts: list[str | None], has_image: list[bool]
+) -> list[list[Window]]:
+    if model.text is None:
+        return [[()] for _ in texts]
+    reader = model.text.reader
+    return [
+        windows_to_read(windows, reader.has_words(windows), image)
+        for windows, image in zip(reader.windows([t or "" for t in texts]), has_image, strict=True)
+    ]
 
 
 def class_shares(

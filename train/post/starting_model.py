@@ -5,9 +5,9 @@ from pathlib import Path
 import torch
 
 from moodstream.models.post.model import PostModel
+from moodstream.models.post.spec import PostSpec
 from moodstream.models.runtime.device import choose_dtype
-from moodstream.models.spec import PostSpec
-from moodstream.models.store.folder import WEIGHTS_FILE, read_spec
+from moodstream.models.store.folder import read_spec
 from moodstream.models.store.weights import apply_changes, read_weights
 from moodstream.train.config import TrainingError
 from moodstream.train.post.config import PostConfig
@@ -25,7 +25,7 @@ def build_model(
     spec = PostSpec(labels=labels, architecture=architecture.model_copy(deep=True))
     if parent and labels != parent.labels and not has_images:
         spec.architecture.image = None  # nothing could teach its image branch the new classes
-    model = PostModel(spec, device, choose_dtype(device, config.precision))
+    model = PostModel(spec, choose_dtype(device, config.precision))
     if init and parent:
         _inherit(model, parent, init)
     return model.to(device)
@@ -34,21 +34,21 @@ def build_model(
 def _inherit(model: PostModel, parent: PostSpec, folder: Path) -> None:
     if model.spec.architecture.text != parent.architecture.text:
         raise TrainingError(f"`model.text` must be that of `init`: {parent.architecture.text}")
-    mlfc, changes = read_weights(folder / WEIGHTS_FILE)
-    alone = {k.removeprefix(_ALONE): v for k, v in mlfc.items() if k.startswith(_ALONE)}
+    stored, changes = read_weights(folder)
+    alone = {k.removeprefix(_ALONE): v for k, v in stored.items() if k.startswith(_ALONE)}
     if model.image is None:
-        mlfc |= alone
-    mlfc |= {_ALONE + name: value.clone() for name, value in (alone or mlfc).items()}
+        stored |= alone
+    stored |= {_ALONE + name: value.clone() for name, value in (alone or stored).items()}
     # Classes are matched by name; a new one starts untrained.
     for name, fresh in model.mlfc.state_dict().items():
         if "classifier." in name:
             for at, label in enumerate(model.spec.labels):
                 if label in parent.labels:
-                    fresh[at] = mlfc[name][parent.labels.index(label)]
-            mlfc[name] = fresh
-    try:
-        model.mlfc.load_state_dict(mlfc, strict=False)
-    except RuntimeError as error:
-        raise TrainingError(f"`model` does not fit the weights of `init`: {error}") from None
+                    fresh[at] = stored[name][parent.labels.index(label)]
+            stored[name] = fresh
+    for name, fresh in model.own_tensors().items():
+        if stored.get(name, fresh).shape != fresh.shape:
+            raise TrainingError(f"`model` does not fit the weights of `init`, at {name}")
+        fresh.copy_(stored.get(name, fresh))
     if model.text:
         apply_changes(model.text, changes)

@@ -3,8 +3,11 @@
 from functools import partial
 from pathlib import Path
 
-from moodstream.models.spec import PostSpec
+import numpy as np
+
+from moodstream.models.post.spec import PostSpec
 from moodstream.models.store.folder import find_model, read_spec
+from moodstream.models.store.saving import save_model
 from moodstream.train.feature_cache import FeatureCache
 from moodstream.train.post.calibration import calibrate
 from moodstream.train.post.config import PostConfig
@@ -40,6 +43,7 @@ class PostTraining:
     def finish(self, report: Path) -> list[Findings]:
         """Calibrate and save the model, and draw its pictures into `report`."""
         config, model, rows = self._config, self._learner.model, self._learner.rows
+        stored = self._learner.rounded(model.own_tensors(), config.change_bits)
         outputs = {
             (name, split): self._learner.outputs(found)
             for split in ("dev", "test")
@@ -49,12 +53,15 @@ class PostTraining:
         if self._parent and self._parent.labels == self._labels:
             model.spec.calibration = dict(self._parent.calibration)
         if config.calibrate:
-            logits = {name: outputs[name, "dev"][0] for name in config.data}
+            logits = {
+                name: np.stack([row["sentiment"] for row in outputs[name, "dev"]])
+                for name in config.data
+            }
             model.spec.calibration |= calibrate(rows["dev"], logits, config.data)
-        model.save(config.output, config.change_bits)
+        save_model(config.output, model.spec, stored)
         results = []
         for number, ((name, split), output) in enumerate(outputs.items(), start=1):
-            found = predict_posts(model, rows[split][name], *output)
+            found = predict_posts(model.spec, rows[split][name], output)
             balance, picture = config.data[name].balance, f"{number}-{split}.png"
             plot_predictions(found, model.spec.labels, balance, report / picture)
             measured = with_intervals(

@@ -46,7 +46,7 @@ class VideoLearner(Learner):
 
     @property
     def text(self) -> TextBackbone | None:
-        return self.model.encoders.text if self.model.encoders else None
+        return self.model.text
 
     def own_modules(self) -> list[nn.Module]:
         return [self.model.network]

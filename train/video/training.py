@@ -8,7 +8,8 @@ import torch
 from matplotlib.figure import Figure
 
 from moodstream.models.runtime.device import choose_dtype
-from moodstream.models.store.folder import WEIGHTS_FILE, find_model
+from moodstream.models.store.folder import find_model
+from moodstream.models.store.saving import save_model
 from moodstream.models.store.weights import apply_changes, read_weights
 from moodstream.models.video.model import MediaEncoders, VideoModel
 from moodstream.models.video.spec import VideoSpec
@@ -73,7 +74,7 @@ class VideoTraining:
             encoders = MediaEncoders(architecture.encoders, dtype)
             features = encoders.features
             if config.text_from:
-                _, changes = read_weights(find_model(config.text_from, "post") / WEIGHTS_FILE)
+                _, changes = read_weights(find_model(config.text_from, "post"))
                 apply_changes(encoders.text, changes)
         else:
             given = (e.sequences or {} for splits in self.data.values() for e in splits["train"])
@@ -89,6 +90,7 @@ class VideoTraining:
         config, learner = self._config, self._learner
         learner.model.spec.nonverbal_weight = config.nonverbal_weight
         learner.model.spec.nonverbal_margin = config.nonverbal_margin
+        stored = learner.rounded(learner.model.own_tensors(), config.change_bits)
         predicted = {
             (name, split): learner.predict(found)
             for split in ("dev", "test")
@@ -101,7 +103,7 @@ class VideoTraining:
             learner.model.spec.ordinal = fit_ordinal(
                 *map(np.concatenate, zip(*fitting, strict=True))
             )
-        learner.model.save(config.output, config.change_bits)
+        save_model(config.output, learner.model.spec, stored)
         results = []
         for number, ((name, split), (truth, values)) in enumerate(predicted.items(), start=1):
             picture = f"{number}-{split}.png"

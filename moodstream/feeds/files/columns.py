@@ -36,23 +36,50 @@ _ROUNDED_ID = re.compile(r"\d[.,]\d+E\+\d+", re.IGNORECASE)
 _BETWEEN_IMAGES = re.compile(r"\s*[|\n]\s*|[,;\s]+(?=https?://)")
 
 
-class PostTable:
-    def __init__(self, file: BinaryIO, chosen: Mapping[str, str]) -> None:
+class Columns:
+    """Which of a table's columns holds which field of a post."""
+
+    def __init__(self, chosen: Mapping[str, str]) -> None:
         """`chosen` gives the header of a field, where the user has named one."""
         self._chosen = {field: column_key(header) for field, header in chosen.items()}
-        named = " and ".join(map(repr, chosen.values()))
-        usual = "a column `text`, `image` or `video` (name yours with --column text=HEADER)"
-        self._table = Table(file, self._merit, f"{named} and {usual}" if named else usual)
-        self.delimiter, self._columns = self._table.delimiter, {}
+
+    def places(self, header: list[str]) -> dict[str, int]:
+        keys, places = list(map(column_key, header)), {}
         for field in HEADERS:
-            found = self._matches(field, self._table.keys)
-            if len(found) > 1 and field in (*_CONTENT, *chosen):
-                names = " or ".join(repr(self._table.header[at]) for at in found)
+            found = self._matches(field, keys)
+            if len(found) > 1 and field in (*_CONTENT, *self._chosen):
+                names = " or ".join(repr(header[at]) for at in found)
                 raise FileError(
                     f"the {field} could be {names}; choose with --column {field}=HEADER"
                 )
             if len(found) == 1:
-                self._columns[field] = found[0]
+                places[field] = found[0]
+        return places
+
+    def _matches(self, field: str, keys: list[str]) -> list[int]:
+        taken = set(self._chosen.values())
+        ranked = (
+            [{self._chosen[field]}]
+            if field in self._chosen
+            else [{field} - taken, {*HEADERS[field]} - taken]
+        )
+        found = ([at for at, key in enumerate(keys) if key in names] for names in ranked)
+        return next(filter(None, found), [])
+
+    def merit(self, keys: list[str]) -> float:
+        present = {field for field in HEADERS if self._matches(field, keys)}
+        if not (present >= self._chosen.keys() and present.intersection(_CONTENT)):
+            return 0
+        # A title such as "Review" loses to a header with a field's own name.
+        return len(present) + len(present.intersection(keys)) / 100
+
+
+class PostTable:
+    def __init__(self, file: BinaryIO, chosen: Mapping[str, str]) -> None:
+        columns, named = Columns(chosen), " and ".join(map(repr, chosen.values()))
+        usual = "a column `text`, `image` or `video` (name yours with --column text=HEADER)"
+        self._table = Table(file, columns.merit, f"{named} and {usual}" if named else usual)
+        self.delimiter, self._columns = self._table.delimiter, columns.places(self._table.header)
 
     def __iter__(self) -> Iterator[Entry]:
         names = _distinct(self._table.header)
@@ -65,23 +92,6 @@ class PostTable:
                 yield Entry(number, line, Rejected("invalid_field", fault), shown)
             else:
                 yield Entry(number, to_json(self._post(names, cells)), None, shown)
-
-    def _matches(self, field: str, keys: list[str]) -> list[int]:
-        taken = set(self._chosen.values())
-        ranked = (
-            [{self._chosen[field]}]
-            if field in self._chosen
-            else [{field} - taken, {*HEADERS[field]} - taken]
-        )
-        found = ([at for at, key in enumerate(keys) if key in names] for names in ranked)
-        return next(filter(None, found), [])
-
-    def _merit(self, keys: list[str]) -> float:
-        present = {field for field in HEADERS if self._matches(field, keys)}
-        if not (present >= self._chosen.keys() and present.intersection(_CONTENT)):
-            return 0
-        # A title such as "Review" loses to a header with a field's own name.
-        return len(present) + len(present.intersection(keys)) / 100
 
     def _post(self, names: list[str], cells: list[str]) -> Fields:
         post: Fields = {f: cell for f, at in self._columns.items() if (cell := cells[at].strip())}

@@ -77,12 +77,21 @@ class PostFile:
             self.delimiter = ";" if table and table.delimiter == ";" else ","
             return iter(table or ())
         entries = (json_values if _SPANS_LINES.match(start) else json_lines)(file, self._limits)
-        return map(self._renamed, entries) if self._columns else entries
+        return self._renamed(entries) if self._columns else entries
 
-    def _renamed(self, entry: Entry) -> Entry:
-        try:
-            fields = parse_object(entry.record, self._limits)
-        except Rejected:
-            return entry  # whoever parses it says why
-        chosen = {field: fields.get(name) for field, name in self._columns.items()}
-        return entry._replace(record=to_json(fields | with_media(chosen)))
+    def _renamed(self, entries: Iterator[Entry]) -> Iterator[Entry]:
+        unseen, last = set(self._columns.values()), None
+        for entry in entries:
+            try:
+                fields = last = parse_object(entry.record, self._limits)
+            except Rejected:
+                yield entry  # whoever parses it says why
+                continue
+            unseen -= fields.keys()
+            chosen = {field: fields.get(name) for field, name in self._columns.items()}
+            yield entry._replace(record=to_json(fields | with_media(chosen)))
+        # A picture or a label may be absent throughout. The posts' text or id cannot be.
+        needed = unseen & {self._columns.get("text"), self._columns.get("id")}
+        if last and needed:
+            names = ", ".join(map(repr, list(last)[:20]))[:400]
+            raise FileError(f"no record has the field {min(needed)!r}. The last has {names}")

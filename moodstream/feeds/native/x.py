@@ -6,9 +6,11 @@ from xml.sax.saxutils import unescape
 from msgspec import Struct, convert, field
 
 from moodstream.feeds.limits import FeedOptions
-from moodstream.feeds.posts import Deleted, Fields
+from moodstream.feeds.posts import Deleted, Fields, Rejected
 
 Id = str | int
+Media = dict[str, tuple[int, str | None, str | None]]  # by key: its place, picture and video
+KEY_BYTES = 20
 _TWEETS_OWN_FIELDS = {"edit_history_tweet_ids", "note_tweet", "referenced_tweets"}
 
 
@@ -69,34 +71,60 @@ def is_event(fields: Fields) -> bool:
     return isinstance(fields.get("data"), dict | list) or empty_page or notice
 
 
-def read(fields: Fields, _: FeedOptions) -> Iterator[Fields | Deleted]:
+def read(fields: Fields, options: FeedOptions) -> Iterator[Fields | Deleted]:
     data = fields if is_tweet(fields) else fields.get("data") or []
     includes = convert(fields.get("includes") or {}, _Includes)
+    # Looked up once: a page may hold thousands of tweets that share what it includes.
+    media = {m.media_key: (at, *_links(m)) for at, m in enumerate(includes.media)}
+    originals = {tweet.id: tweet for tweet in reversed(includes.tweets)}
+    room = limit = max(options.max_record_bytes, options.max_line_bytes)
     for item in convert(data if isinstance(data, list) else [data], list[Fields]):
         if "delete" in item:
             yield Deleted(id=str(convert(item["delete"], _Removal).tweet.id))
         elif "text" in item:
-            yield _post(convert(item, _Tweet), includes)
+            tweet = convert(item, _Tweet)
+            references = tweet.referenced_tweets or ()
+            original = next((r.id for r in references if r.type == "retweeted"), None)
+            shown = originals.get(original or "", tweet)  # a retweet's own text is cut short
+            post = _post(tweet, original, shown, media)
+            links = (medium["url"] for medium in (*post["images"], post["video"]) if medium)
+            room -= len(post["text"]) + sum(map(len, links)) + KEY_BYTES * len(_media_keys(shown))
+            if room < 0:
+                raise Rejected(
+                    "limit_exceeded",
+                    f"with its retweets written out, the page is over the limit of {limit:,} bytes",
+                )
+            yield post
 
 
-def _post(tweet: _Tweet, includes: _Includes) -> Fields:
-    original = next((r.id for r in tweet.referenced_tweets or () if r.type == "retweeted"), None)
-    # A retweet's own text is cut short.
-    shown = next((found for found in includes.tweets if found.id == original), tweet)
-    keys = {key for t in (tweet, shown) if t.attachments for key in t.attachments.media_keys or ()}
+def _text(tweet: _Tweet) -> str:
+    return tweet.note_tweet.text if tweet.note_tweet else tweet.text or ""
+
+
+def _media_keys(tweet: _Tweet) -> list[str]:
+    return (tweet.attachments.media_keys or []) if tweet.attachments else []
+
+
+def _links(medium: _Medium) -> tuple[str | None, str | None]:
+    files = [variant for variant in medium.variants if variant.content_type == "video/mp4"]
+    # The smallest is enough: frames are read at 224 pixels.
+    smallest = min(files, key=lambda variant: variant.bit_rate, default=None)
+    return medium.url or medium.preview_image_url, smallest.url if smallest else None
+
+
+def _post(tweet: _Tweet, original: Id | None, shown: _Tweet, media: Media) -> Fields:
+    keys = {*_media_keys(tweet), *_media_keys(shown)}
     images, video = [], None
-    for medium in (found for found in includes.media if found.media_key in keys):
-        files = [variant for variant in medium.variants if variant.content_type == "video/mp4"]
-        if files and video is None:
-            # The smallest is enough: frames are read at 224 pixels.
-            video = {"url": min(files, key=lambda variant: variant.bit_rate).url}
-        elif url := medium.url or medium.preview_image_url:
-            images.append({"url": url})
+    for _, picture, clip in sorted(media[key] for key in keys if key in media):
+        if clip is not None and video is None:
+            video = {"url": clip}
+        elif picture:
+            images.append({"url": picture})
     meta = {"feed": "x", "author": tweet.author_id}
     return {
         # X gives each edit a new id. The first one stands for them all.
         "id": (tweet.edit_history_tweet_ids or [tweet.id])[0],
-        "text": unescape(shown.note_tweet.text if shown.note_tweet else shown.text or ""),
+        "text": unescape(_text(shown)),
         "images": images,
         "video": video,
         "created_at": tweet.created_at,

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image
+from PIL import Image, ImageOps
 
+from moodstream.models.images import decoding
 from moodstream.models.images.decoding import ImageError, decode_image
 from tests.pictures import SUNSHINE, encode
 
@@ -88,3 +89,31 @@ def test_any_damage_gives_frames_or_an_image_error(kind, at, junk):
         assert str(error)
     else:
         assert {(frame.mode, frame.size) for frame in frames} == {("RGB", (8, 8))}
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize("mode", ["RGBA", "P"])
+def test_in_strips_a_picture_looks_as_it_does_whole(monkeypatch, mode, orientation):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    data = encode(SCENE.resize((200, 130)).convert(mode), exif=exif)
+    upright = ImageOps.exif_transpose(Image.open(io.BytesIO(data)))
+    assert distance(data, upright) == 0
+    monkeypatch.setattr(decoding, "LARGE_PIXELS", 1000)
+    monkeypatch.setattr(decoding, "STRIP_PIXELS", 7000)
+    assert distance(data, upright) < 0.5
+
+
+def test_shapes_and_formats_that_take_more_memory_have_their_own_limits():
+    with pytest.raises(ImageError, match="65,535 a side"):
+        decode_image(encode(Image.new("L", (1, 70_000))), 8)
+    with pytest.raises(ImageError, match=r"0\.5 megapixels for WEBP"):
+        decode_image(encode(Image.new("L", (800, 800)), "WEBP"), 8, max_pixels=10**6)
+
+
+def test_a_lack_of_memory_is_not_called_damage(monkeypatch):
+    monkeypatch.setattr(decoding, "_scaled", lambda *_: bytearray(2**60))
+    with pytest.raises(MemoryError):
+        decode_image(SUNSHINE, 8)
+    with pytest.raises(ImageError, match="too little memory for 25 megapixels"):
+        decode_image(encode(Image.new("1", (5000, 5000))), 8)

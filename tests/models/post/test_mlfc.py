@@ -2,7 +2,8 @@ import pytest
 import torch
 
 from moodstream.models.post.mlfc import MLFC, Tokens
-from moodstream.models.spec import FusionSpec
+from moodstream.models.post.rows import picture_of
+from moodstream.models.post.spec import FusionSpec
 
 
 @pytest.fixture(params=[{}, {"convolution": False}, {"text_alone": True}], ids=str)
@@ -14,20 +15,17 @@ def model(request):
 
 def alone(model, text, images):
     tokens = Tokens(text[None], torch.ones(1, len(text), dtype=torch.bool)) if len(text) else None
-    owner = torch.zeros(len(images), dtype=torch.long)
-    return model(tokens, model.image(images, owner, 1) if len(images) else None)[0][0]
+    return model(tokens, picture_of(model.image(images))[None] if len(images) else None)[0][0]
 
 
-def test_a_mixed_batch_gives_each_post_its_own_result(model):
-    lengths, owner = torch.tensor([7, 3, 0, 2]), torch.tensor([1, 2, 3, 3])
-    text, images = torch.randn(4, 7, 10), torch.randn(4, 5, 6)  # the padding is noise
-    batch, _ = model(
-        Tokens(text, torch.arange(7) < lengths[:, None]), model.image(images, owner, 4)
-    )
+@pytest.mark.parametrize("count", [0, 2], ids=["text", "text and images"])
+def test_a_batch_gives_each_post_its_own_result(model, count):
+    lengths = torch.tensor([7, 3, 1])
+    text, images = torch.randn(3, 7, 10), torch.randn(3, count, 5, 6)  # the padding is noise
+    pictures = torch.stack([picture_of(model.image(own)) for own in images]) if count else None
+    batch, _ = model(Tokens(text, torch.arange(7) < lengths[:, None]), pictures)
     for post, length in enumerate(lengths):
-        torch.testing.assert_close(
-            batch[post], alone(model, text[post, :length], images[owner == post])
-        )
+        torch.testing.assert_close(batch[post], alone(model, text[post, :length], images[post]))
 
 
 def test_every_image_counts_and_their_order_does_not(model):

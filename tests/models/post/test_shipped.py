@@ -7,9 +7,11 @@ import pytest
 from PIL import Image
 
 from moodstream.stream.host.post_engine import PostEngine
-from moodstream.stream.host.protocol import Job
 from moodstream.stream.settings import ScoringSettings
+from tests.engines import job, labels_of, shares_of
 from tests.pictures import RAIN, SUNSHINE, encode
+
+pytestmark = pytest.mark.slow
 
 FILLER = "The train leaves the station at nine. The office is on the second floor. " * 40
 
@@ -21,9 +23,7 @@ def engine():
 
 @pytest.fixture(scope="module")
 def shares(engine):
-    return lambda text=None, *images: (
-        engine.answer(engine.prepare([Job(text, images)])).replies[0].probabilities
-    )
+    return lambda text=None, *images: shares_of(engine, job(text, *images))[0]
 
 
 def label(shares):
@@ -140,11 +140,10 @@ def test_the_form_of_an_image_barely_matters(shares, mode, kind):
 
 def test_a_posts_probabilities_do_not_depend_on_its_batch(engine):
     texts = [f"Order {n} was {'so ' * (n % 9)}{('fine', 'odd', 'late')[n % 3]}" for n in range(60)]
-    jobs = [Job(text, (RAIN,) * (n % 10 == 0)) for n, text in enumerate(texts)]
-    jobs += [Job(None, (SUNSHINE, RAIN)), Job(FILLER)]
-    for job, verdict in zip(jobs, engine.answer(engine.prepare(jobs)).replies, strict=True):
-        alone = engine.answer(engine.prepare([job])).replies[0]
-        assert verdict.probabilities == pytest.approx(alone.probabilities, abs=0.01)
+    jobs = [job(text, *[RAIN] * (n % 10 == 0)) for n, text in enumerate(texts)]
+    jobs += [job(None, SUNSHINE, RAIN), job(FILLER)]
+    for each, together in zip(jobs, shares_of(engine, *jobs), strict=True):
+        assert together == pytest.approx(shares_of(engine, each)[0], abs=0.01)
 
 
 def test_it_keeps_its_accuracy_on_dev_tweets(engine, public_data):
@@ -152,9 +151,9 @@ def test_it_keeps_its_accuracy_on_dev_tweets(engine, public_data):
         json.loads(line)
         for line in (public_data / "tweets" / "dev.jsonl").read_bytes().splitlines()
     ]
-    verdicts = engine.answer(engine.prepare([Job(post["text"]) for post in posts])).replies
+    verdicts = labels_of(engine, *(job(post["text"]) for post in posts))
     recalls = []
     for name in engine.ready.labels:
         of_class = [v for v, post in zip(verdicts, posts, strict=True) if post["label"] == name]
-        recalls.append(sum(label(v.probabilities) == name for v in of_class) / len(of_class))
+        recalls.append(sum(v == name for v in of_class) / len(of_class))
     assert sum(recalls) / 3 > 0.72

@@ -21,6 +21,5 @@ def test_merged_batches_hold_each_row_once_within_both_bounds(lengths, budget, m
     for padded, found in batches:
         own = [lengths[at] for at in found]
         assert padded == max(own)
-        assert all(own) or not any(own)
         assert padded * len(own) <= max(budget, padded)
         assert padded * len(own) - sum(own) <= most_padding

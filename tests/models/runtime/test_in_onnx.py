@@ -9,12 +9,13 @@ import torch
 from onnx import helper, numpy_helper
 
 from moodstream.models.images.decoding import decode_image
+from moodstream.models.post.readout import sentiment
+from moodstream.models.post.rows import Row
+from moodstream.models.post.spec import PostSpec
 from moodstream.models.runtime import onnx_builds
 from moodstream.models.runtime.choice import load_runtime
 from moodstream.models.runtime.in_onnx import open_session
 from moodstream.models.runtime.int8 import quantise, weight_steps
-from moodstream.models.runtime.interface import Row
-from moodstream.models.spec import PostSpec
 from moodstream.models.store.folder import find_model, read_spec
 from tests.pictures import RAIN, SAMPLES, SUNSHINE
 
@@ -50,6 +51,7 @@ def test_small_products_stay_exact():
     assert not quantise(product_model(np.ones((128, 512), np.float32)), 127, batched=True)
 
 
+@pytest.mark.slow
 def test_the_shipped_model_in_int8_agrees_with_fp32_and_ignores_its_batch():
     spec, threads = read_spec(SHIPPED, PostSpec), torch.get_num_threads()
     lines = (SAMPLES / "posts.jsonl").read_bytes().splitlines()
@@ -57,14 +59,19 @@ def test_the_shipped_model_in_int8_agrees_with_fp32_and_ignores_its_batch():
     frames = [np.asarray(decode_image(data, 224)[0]) for data in (SUNSHINE, RAIN)]
 
     def score(precision):
-        network, reader, description = load_runtime(SHIPPED, "cpu", precision, map)
-        sun, rain = network.see(frames)
+        runtime, reader, description = load_runtime(SHIPPED, "cpu", precision, map)
+        sun, rain = runtime.see(frames)
         rows = [Row(found[0], None) for found in reader.windows(texts)]
         rows += [Row([], rain), rows[2]._replace(picture=sun)]
         rows.append(Row([5, 6, 7, *rows[3].window], None))  # pads that row in its batch
-        logits = network.logits(rows)
-        shares = np.array([spec.probabilities(row[None], "text") for row in logits])
-        return description, shares, np.allclose(network.logits(rows[3:4]), logits[3], atol=1e-5)
+        outputs = runtime.run(rows)
+        shares = np.array([sentiment(spec, [row], "text") for row in outputs])
+        (alone,) = runtime.run(rows[3:4])
+        return (
+            description,
+            shares,
+            np.allclose(alone["sentiment"], outputs[3]["sentiment"], atol=1e-5),
+        )
 
     (description, fast, same_alone), (_, exact, _) = score("auto"), score("fp32")
     torch.set_num_threads(threads)
@@ -73,6 +80,7 @@ def test_the_shipped_model_in_int8_agrees_with_fp32_and_ignores_its_batch():
     assert np.abs(fast - exact).max(1).mean() < 0.02
 
 
+@pytest.mark.slow
 def test_a_build_is_made_once_and_serves_without_torch(monkeypatch):
     build = onnx_builds.find_build(SHIPPED)
     monkeypatch.setattr(onnx_builds, "_export", None)

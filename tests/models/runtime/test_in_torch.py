@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 import torch
 
-from benchmarks.untrained import VOCABULARY, untrained_stages
+from benchmarks.untrained import VOCABULARY, untrained_network
+from moodstream.models.post.rows import Row
 from moodstream.models.runtime.graphs import Graphs
 from moodstream.models.runtime.in_torch import TorchRuntime
-from moodstream.models.runtime.interface import Row
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 WINDOW = 40
@@ -20,58 +20,60 @@ class Watched:
         self.shapes, self.room = set(), 1000
         self.real = Graphs(DEVICE) if DEVICE.type == "cuda" else None
 
-    def run(self, function, *arrays):
-        if max(len(a) for a in arrays if a is not None) > self.room:
+    def run(self, function, arrays):
+        if max(map(len, arrays.values())) > self.room:
             raise torch.OutOfMemoryError
-        self.shapes.add(tuple(None if a is None else a.shape for a in arrays))
+        self.shapes.add(tuple((name, array.shape) for name, array in arrays.items()))
         if self.real:
-            return self.real.run(function, *arrays)
-        return function(*(None if a is None else torch.from_numpy(a) for a in arrays))
+            return self.real.run(function, arrays)
+        return function(**{name: torch.from_numpy(array) for name, array in arrays.items()})
 
     def clear(self):
         if self.real:
             self.real.clear()
 
 
-def scored(network, size, together=True):
+def scored(runtime, size, together=True):
     rng = np.random.default_rng(0)
     frames = list(rng.integers(256, size=(5, size, size, 3), dtype=np.uint8))
     windows = [rng.integers(1, VOCABULARY, n).tolist() for n in rng.integers(2, WINDOW + 1, 30)]
-    pictures = network.see(frames) if together else [network.see([f])[0] for f in frames]
+    pictures = runtime.see(frames) if together else [runtime.see([f])[0] for f in frames]
     rows = [Row(w, pictures[at % 5] if at % 3 else None) for at, w in enumerate(windows)]
     rows.insert(7, Row([], pictures[0]))
-    return network.logits(rows) if together else np.concatenate([network.logits([r]) for r in rows])
+    found = runtime.run(rows) if together else [runtime.run([row])[0] for row in rows]
+    assert ["emotions" in outputs for outputs in found] == [bool(row.window) for row in rows]
+    return np.concatenate([row[name] for row in found for name in row if name != "representation"])
 
 
 @pytest.fixture(scope="module")
 def expected():
-    stages, size = untrained_stages(torch.float32, toy=True)
-    return scored(TorchRuntime(stages, torch.device("cpu")), size, together=False)
+    network, size = untrained_network(torch.float32, toy=True)
+    return scored(TorchRuntime(network, torch.device("cpu")), size, together=False)
 
 
 @pytest.mark.parametrize(
     ("dtype", "error"), [(torch.float32, 2e-3), (torch.bfloat16, 5e-2)], ids=str
 )
 def test_buckets_give_each_row_its_own_result_and_need_no_new_graph(expected, dtype, error):
-    (stages, size), graphs = untrained_stages(dtype, toy=True), Watched()
-    network = TorchRuntime(stages, DEVICE, graphs)
-    network.warm_up(WINDOW, size)
+    (network, size), graphs = untrained_network(dtype, toy=True), Watched()
+    runtime = TorchRuntime(network, DEVICE, graphs)
+    runtime.warm_up(WINDOW, size)
     warmed = set(graphs.shapes)
-    np.testing.assert_allclose(scored(network, size), expected, atol=error)
+    np.testing.assert_allclose(scored(runtime, size), expected, atol=error)
     assert graphs.shapes == warmed
 
 
 def test_out_of_memory_makes_batches_smaller(expected):
-    (stages, size), graphs = untrained_stages(torch.float32, toy=True), Watched()
-    network, graphs.room = TorchRuntime(stages, DEVICE, graphs), 3
-    np.testing.assert_allclose(scored(network, size), expected, atol=2e-3)
+    (network, size), graphs = untrained_network(torch.float32, toy=True), Watched()
+    runtime, graphs.room = TorchRuntime(network, DEVICE, graphs), 3
+    np.testing.assert_allclose(scored(runtime, size), expected, atol=2e-3)
     graphs.room = 0
     with pytest.raises(torch.OutOfMemoryError):
-        scored(network, size)
+        scored(runtime, size)
 
 
 @pytest.mark.skipif(DEVICE.type != "cuda", reason="CUDA graphs need a GPU")
 def test_the_shipped_architecture_is_captured_and_not_run_eagerly():
-    (stages, size), graphs = untrained_stages(torch.bfloat16, toy=True), Graphs(DEVICE)
-    scored(TorchRuntime(stages, DEVICE, graphs), size)
+    (network, size), graphs = untrained_network(torch.bfloat16, toy=True), Graphs(DEVICE)
+    scored(TorchRuntime(network, DEVICE, graphs), size)
     assert graphs.uncaptured == set()

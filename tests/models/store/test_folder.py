@@ -4,10 +4,16 @@ import shutil
 import pytest
 import torch
 
-from moodstream.models.spec import PostSpec
+from moodstream.models.post.spec import PostSpec
 from moodstream.models.store import folder
-from moodstream.models.store.folder import ModelError, digest, find_model, read_spec
-from moodstream.models.store.weights import apply_changes, find_changes, read_weights, save_weights
+from moodstream.models.store.errors import ModelError
+from moodstream.models.store.folder import digest, find_model, read_spec
+from moodstream.models.store.weights import (
+    apply_changes,
+    decode_weights,
+    encode_weights,
+    find_changes,
+)
 from moodstream.models.video.spec import VideoSpec
 
 
@@ -48,19 +54,18 @@ def test_a_folder_without_a_model_is_named(tmp_path):
 
 
 @pytest.mark.parametrize(("bits", "error"), [(8, 2e-4), (4, 3e-3)])
-def test_only_changes_are_stored_and_they_restore_the_tuned_weights(tmp_path, bits, error):
+def test_only_changes_are_stored_and_they_restore_the_tuned_weights(bits, error):
     torch.manual_seed(0)
     pretrained, tuned, head = (torch.nn.Linear(32, 8) for _ in range(3))
     tuned.load_state_dict(
         {"weight": pretrained.weight + 0.01 * torch.randn(8, 32), "bias": pretrained.bias}
     )
-    save_weights(tmp_path / "weights", head, find_changes(tuned, pretrained), bits)
-    own, changes = read_weights(tmp_path / "weights")
+    stored = encode_weights(head.state_dict(), find_changes(tuned, pretrained), bits)
+    own, changes = decode_weights(stored)
     assert list(changes) == ["weight"]
     assert torch.equal(own["weight"], head.weight.half())
 
-    save_weights(tmp_path / "again", head, changes, bits)
-    torch.testing.assert_close(read_weights(tmp_path / "again")[1], changes)
+    torch.testing.assert_close(decode_weights(encode_weights({}, changes, bits))[1], changes)
     apply_changes(pretrained, changes)
     torch.testing.assert_close(pretrained.weight, tuned.weight, atol=error, rtol=0)
 

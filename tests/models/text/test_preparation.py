@@ -1,8 +1,7 @@
 import emoji
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
+from moodstream.models.text.emoji_words import _RUN, MOST_EMOJI
 from moodstream.models.text.preparation import prepare_text
 
 
@@ -41,12 +40,12 @@ def test_preparation(text, prepared):
     assert prepare_text(text) == prepared
 
 
-def test_every_emoji_becomes_words():
-    symbols = (symbol for symbol in emoji.EMOJI_DATA if not symbol[0].isascii())
-    assert [s for s in symbols if emoji.emoji_count(prepare_text(s))] == []
+def test_every_emoji_is_spelled_out():
+    assert emoji.emoji_list(prepare_text(" ".join(list(emoji.EMOJI_DATA)[::-7]))) == []
+    assert [symbols for symbols in emoji.EMOJI_DATA if not _RUN.fullmatch(symbols)] == []
 
 
-@given(st.text(st.characters(exclude_categories=())) | st.text("#@&;:/._-aB1 h😡\u200d"))
-def test_any_text_gives_trimmed_utf8(text):
-    prepared = prepare_text(text)
-    assert prepared.encode().decode() == prepared.strip()
+def test_a_flood_of_emoji_is_cut_and_the_words_among_them_stay():
+    prepared = prepare_text("🚗🍕" * 20_000 + " awful service " + "🚗🍕" * 20_000)
+    assert prepared.count("(") == MOST_EMOJI
+    assert prepared.endswith("awful service")

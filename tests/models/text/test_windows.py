@@ -4,11 +4,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from tokenizers import Tokenizer, models, pre_tokenizers
 
-from moodstream.models.text.windows import combine_windows, split_windows
+from moodstream.models.text.windows import MOST_WINDOWS, split_windows, window_weights
 
 LABELS = ["negative", "neutral", "positive"]
 TOKENIZER = Tokenizer(models.WordLevel({"a": 0, "b": 1, ".": 2, "?": 3}, unk_token="?"))
 TOKENIZER.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+
+
+def combine_windows(windows, labels):
+    return window_weights(windows, labels) @ windows
 
 
 @given(st.text("ab. 好", max_size=300), st.integers(6, 20))
@@ -22,6 +26,12 @@ def test_every_token_is_in_exactly_one_window(text, room):
 def test_a_window_ends_with_a_sentence():
     text = "a a a a. b b b b b."
     assert split_windows(text, TOKENIZER.encode(text), 8) == [[0, 0, 0, 0, 2], [1] * 5 + [2]]
+
+
+def test_a_text_that_expands_past_any_language_is_sampled_to_its_end():
+    text = "a " * 12 * MOST_WINDOWS + "b " * 60
+    windows = split_windows(text, TOKENIZER.encode(text), 6)
+    assert (len(windows), windows[0], windows[-1]) == (MOST_WINDOWS, [0] * 6, [1] * 6)
 
 
 def test_filler_does_not_drown_an_opinion():

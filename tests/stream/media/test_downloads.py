@@ -13,7 +13,9 @@ def fetch(url, allowed_networks="127.0.0.1/32", **settings):
     async def run():
         downloader = Downloader(ScoringSettings(allowed_networks=allowed_networks, **settings))
         try:
-            return await downloader.fetch(url, limit=1_000_000)
+            seconds = settings.get("download_seconds", 15)
+            await downloader.save(url, file := io.BytesIO(), 1_000_000, seconds)
+            return file.getvalue()
         finally:
             await downloader.close()
 
@@ -81,7 +83,7 @@ def test_a_host_that_keeps_hanging_gets_less_time_until_it_answers(start_media_s
             return "shortened" in str(failure.value)
 
         found = [await shortened(server) for server in (*[slow] * 5, other)]
-        await downloader.fetch(f"{slow.url}/picture", 10**6)
+        await downloader.save(f"{slow.url}/picture", io.BytesIO(), 10**6, 15)
         found.append(await shortened(slow))
         await downloader.close()
         return found

@@ -1,6 +1,7 @@
 """The pipeline, with the shipped model in its own process and a real Redis."""
 
 import asyncio
+import errno
 import json
 import os
 import signal
@@ -13,8 +14,9 @@ from redis import Redis
 
 from moodstream.feeds.events import parse_events
 from moodstream.feeds.limits import FeedOptions
-from moodstream.feeds.posts import Rejected
+from moodstream.feeds.posts import Post, Rejected
 from moodstream.stream.media.reader import MediaReader
+from moodstream.stream.pipeline import scorer
 from moodstream.stream.pipeline.cache import KEY_PREFIX, VerdictCache
 from moodstream.stream.pipeline.scorer import Scorer
 from moodstream.stream.settings import ScoringSettings
@@ -29,7 +31,7 @@ class Pipeline:
         async def together():
             parsed = [parse_events(json.dumps(post).encode(), FeedOptions())[0] for post in posts]
             scoring = (self.scorer.score(post, post.id or "") for post in parsed)
-            return await asyncio.gather(*scoring, return_exceptions=True)
+            return await asyncio.gather(*scoring)
 
         return self.run(together())
 
@@ -63,7 +65,6 @@ def pipeline(services, faulty_decoder):
 @pytest.fixture
 def redis(services):
     with Redis.from_url(services.redis_url) as client:
-        client.flushdb()
         yield client
 
 
@@ -120,7 +121,15 @@ def test_another_model_does_not_read_the_entry(pipeline, redis, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "junk", [b"\xff", b"{}", b'{"model":"m","probabilities":{"x":1},"modalities":[]}']
+    "junk",
+    [
+        b"\xff",
+        b"{}",
+        *(
+            b'{"model":"m","modalities":[],"outputs":{%s}}' % outputs
+            for outputs in (b'"probabilities":{"x":1}', b'"id":5', b'"other":5')
+        ),
+    ],
 )
 def test_a_corrupt_entry_is_replaced(pipeline, redis, junk):
     first = pipeline.one(text="Lovely")
@@ -183,3 +192,69 @@ def test_a_lost_model_process_costs_no_post(pipeline, monkeypatch, fault):
     monkeypatch.setattr(pipeline.settings, "model_timeout_seconds", 3)
     os.kill(pipeline.model_process.pid, fault)
     assert pipeline.one(text=fresh_text()).label == "positive"
+
+
+def test_posts_behind_costly_ones_do_not_wait_for_them(pipeline):
+    async def run():
+        texts = [f"{fresh_text()}. " + "The train leaves at nine. " * 1500 for _ in range(2)]
+        costly = [asyncio.create_task(pipeline.scorer.score(Post(text=t), "")) for t in texts]
+        await asyncio.sleep(0.1)
+        await pipeline.scorer.score(Post(text=fresh_text()), "")
+        return [task.done() for task in costly], await asyncio.gather(*costly)
+
+    done, results = pipeline.run(run())
+    assert (done, [result.label for result in results]) == ([False] * 2, ["positive"] * 2)
+
+
+def test_a_post_that_hangs_the_model_gets_its_error(pipeline, monkeypatch):
+    monkeypatch.setattr(pipeline.settings, "model_timeout_seconds", 2)
+    hung, other = pipeline.score({"images": [inline(b"hang")]}, {"text": fresh_text()})
+    assert (hung.code, other.label) == ("model_failed", "positive")
+
+
+def fail_in_result(monkeypatch, error, when):
+    real = scorer._result
+
+    def result(post, *arguments):
+        if when(post):
+            raise error
+        return real(post, *arguments)
+
+    monkeypatch.setattr(scorer, "_result", result)
+
+
+def test_a_bug_on_one_record_is_its_error_and_quotes_nothing(pipeline, monkeypatch, caplog):
+    fail_in_result(monkeypatch, KeyError("private"), lambda post: post.id == "bad")
+    bad, good = pipeline.score({"id": "bad", "text": "private"}, {"text": fresh_text()})
+    assert (bad.code, good.label) == ("internal_error", "positive")
+    assert "KeyError in result" in bad.message
+    assert "private" not in bad.message + caplog.text
+
+
+@pytest.mark.parametrize(
+    ("error", "when"),
+    [
+        (KeyError(), lambda _: True),
+        (OSError(errno.ENOSPC, ""), lambda post: post.id),
+        (MemoryError(), lambda post: post.id),
+    ],
+    ids=["on every record", "a full disk", "no memory"],
+)
+def test_a_fault_of_the_system_rejects_no_post(pipeline, monkeypatch, error, when):
+    fail_in_result(monkeypatch, error, when)
+    with pytest.raises(type(error)):
+        pipeline.one(id="good", text="Lovely")
+
+
+def test_the_cache_and_the_result_carry_whichever_heads_a_model_has(new_model, services):
+    tags = {"emotions": {"classes": ["joy", "fear"]}, "sarcasm": {"classes": ["sarcastic"]}}
+    settings = ScoringSettings(post_model=str(new_model("text", tags=tags)), precision="fp32")
+
+    async def run():
+        media = MediaReader(settings, None, confined=True)
+        async with Scorer(settings, media, VerdictCache(services.redis_url, 60)) as own:
+            return [await own.score(Post(text="good a"), "") for _ in range(2)]
+
+    first, again = asyncio.run(run())
+    assert (list(first.emotions), 0 < first.sarcasm < 1) == (["joy", "fear"], True)
+    assert (again.cached, again.emotions, again.sarcasm) == (True, first.emotions, first.sarcasm)

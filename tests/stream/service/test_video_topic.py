@@ -9,14 +9,14 @@ def model_processes(worker):
     return sorted(child.cmdline()[-1] for child in psutil.Process(worker.process.pid).children())
 
 
-def test_a_clip_on_posts_is_moved_scored_and_cached(running, media_server):
-    worker, topics = running.workers[0], running.settings
-    running.round_trip(distinct_posts(1))
+def test_a_clip_on_posts_is_moved_scored_and_cached(deployment, media_server):
+    worker, topics = deployment.start_worker(allowed_networks="127.0.0.1/32"), deployment.settings
+    deployment.round_trip(distinct_posts(1))
     assert model_processes(worker) == ["post"]
 
-    (sent,) = running.send([{"video": inline(REVIEW.read_bytes()), "meta": 1}], partition=0)
+    (sent,) = deployment.send([{"video": inline(REVIEW.read_bytes()), "meta": 1}], partition=0)
     place = f"{topics.posts_topic}:0:{sent.offset}"
-    first = running.outputs_for([place])[place]
+    first = deployment.outputs_for([place])[place]
     assert (first["label"], first["cached"], first["meta"]) == ("negative", False, 1)
     assert "soup" in first["transcript"]
     assert model_processes(worker) == ["post", "video"]
@@ -24,25 +24,26 @@ def test_a_clip_on_posts_is_moved_scored_and_cached(running, media_server):
 
     media_server.picture = REVIEW.read_bytes()
     repost = {"id": "repost", "video": {"url": f"{media_server.url}/flaky"}}
-    running.send([repost], topic=topics.videos_topic)
-    assert running.outputs_for(["repost"])["repost"] == first | {
+    deployment.send([repost], topic=topics.videos_topic)
+    assert deployment.outputs_for(["repost"])["repost"] == first | {
         "id": "repost",
         "cached": True,
         "meta": None,
     }
 
 
-def test_a_backlog_of_clips_holds_up_no_text_and_survives_kill_9(running, media_server):
+def test_a_backlog_of_clips_holds_up_no_text_and_survives_kill_9(deployment, media_server):
+    deployment.start_worker(allowed_networks="127.0.0.1/32", download_seconds=120)
     media_server.picture = REVIEW.read_bytes()
     video = {"url": f"{media_server.url}/held", "transcript": "I love it"}
     clips = [{"id": f"held-{number}", "video": video} for number in range(30)]
-    running.send(clips, partition=0)
+    deployment.send(clips, partition=0)
     wait_for(lambda: media_server.requests)
-    assert len(running.round_trip(distinct_posts(50), partition=0)) == 50
-    wait_for(lambda: metric(running.workers[0], "moodstream_consumer_lag_records") == len(clips))
+    assert len(deployment.round_trip(distinct_posts(50), partition=0)) == 50
+    wait_for(lambda: metric(deployment.workers[0], "moodstream_consumer_lag_records") == len(clips))
 
-    running.workers[0].process.kill()
+    deployment.workers[0].process.kill()
     media_server.release.set()
-    running.start_worker(allowed_networks="127.0.0.1/32")
-    outputs = running.outputs_for(clip["id"] for clip in clips).values()
+    deployment.start_worker(allowed_networks="127.0.0.1/32")
+    outputs = deployment.outputs_for(clip["id"] for clip in clips).values()
     assert {(output["label"], len(output["segments"])) for output in outputs} == {("positive", 1)}

@@ -1,4 +1,4 @@
-"""Pixels to region features, with any image encoder. Needs only torch."""
+"""Any text or image encoder of transformers, as a function of tensors. Needs only torch."""
 
 import math
 from collections.abc import Sequence
@@ -9,7 +9,25 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 
-class VisionEncoder(nn.Module):
+class TextEncoder(nn.Module):
+    def __init__(self, encoder: Any) -> None:
+        super().__init__()
+        self.encoder = encoder
+        self.encoder.pooler = None
+
+    def forward(self, tokens: Tensor, mask: Tensor) -> Tensor:
+        """tokens: [batch, length] ids, or their word vectors. Returns [batch, length, features]."""
+        given = {"input_ids": tokens} if tokens.dim() == 2 else {"inputs_embeds": tokens.float()}
+        return self.encoder(**given, attention_mask=mask).last_hidden_state
+
+    def cast_products(self, dtype: torch.dtype) -> None:
+        """Cast once, not on every batch. Norms and residual sums stay in fp32."""
+        for module in self.modules():
+            if isinstance(module, nn.Linear):
+                module.to(dtype)
+
+
+class ImageEncoder(nn.Module):
     mean: Tensor
     deviation: Tensor
 

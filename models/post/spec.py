@@ -1,0 +1,66 @@
+"""What a post model is made of: the content of its `model.json`. Imports no torch."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from moodstream.models.post.rows import Inputs
+from moodstream.models.spec import ImageSpec, Strict, TextSpec
+
+TagName = Literal["emotions", "sarcasm"]
+
+
+class FusionSpec(Strict):
+    width: int = Field(768, gt=0)
+    heads: int = Field(12, gt=0)
+    layers: int = Field(3, ge=0, description="Fusion Transformer layers.")
+    image_layers: int = Field(2, ge=0, description="Image Transformer layers.")
+    convolution: bool = Field(True, description="Off gives the paper's MLF.")
+    expansion: int = Field(4, gt=0, description="Feed-forward size, in widths.")
+    dropout: float = Field(0.1, ge=0, lt=1)
+    text_alone: bool = Field(
+        False, description="Posts without images get their own layers, which images cannot disturb."
+    )
+    gelu_logits: bool = Field(False, description="The paper's equation 6.")
+
+    @model_validator(mode="after")
+    def _heads_divide_width(self) -> Self:
+        if self.width % self.heads:
+            raise ValueError(f"`heads` ({self.heads}) must divide `width` ({self.width})")
+        return self
+
+
+class TagSpec(Strict):
+    """A head that answers questions of yes or no about the words, each by itself."""
+
+    classes: list[str] = Field(min_length=1, description="With one, its field is a bare number.")
+
+
+class Architecture(Strict):
+    text: TextSpec | None = None
+    image: ImageSpec | None = None
+    fusion: FusionSpec = FusionSpec()
+    tags: dict[TagName, TagSpec] = {}
+
+    @model_validator(mode="after")
+    def _has_a_backbone(self) -> Self:
+        if not (self.text or self.image):
+            raise ValueError("a model needs a `text` backbone, an `image` backbone or both")
+        if self.tags and not self.text:
+            raise ValueError("`tags` need a `text` backbone")
+        return self
+
+
+class Calibration(Strict):
+    """probabilities = softmax(logits / temperature + bias)"""
+
+    temperature: float = Field(gt=0)
+    bias: list[float]
+
+
+class PostSpec(Strict):
+    format: Literal[1] = 1
+    kind: Literal["mlfc"] = "mlfc"
+    labels: list[str] = Field(min_length=2)
+    architecture: Architecture
+    calibration: dict[Inputs, Calibration] = {}

@@ -1,0 +1,66 @@
+"""A user's own model, on its way into the fast runtime."""
+
+import numpy as np
+import pytest
+import torch
+
+from moodstream.models.post.rows import Row
+from moodstream.models.post.spec import PostSpec
+from moodstream.models.runtime import onnx_builds, onnx_export
+from moodstream.models.runtime.choice import load_runtime
+from moodstream.models.store.folder import read_spec
+
+TAGS = {"emotions": {"classes": ["joy", "fear"]}, "sarcasm": {"classes": ["sarcastic"]}}
+
+
+def outputs(folder, precision="auto"):
+    runtime, reader, description = load_runtime(folder, "cpu", precision, map)
+    rows = [Row(found[0]) for found in reader.windows(["good", "bad a b c"])] if reader else []
+    if read_spec(folder, PostSpec).architecture.image:
+        (picture,) = runtime.see([np.full((16, 16, 3), 90, np.uint8)])
+        rows += [Row([], picture), *(row._replace(picture=picture) for row in rows)]
+    return runtime.run(rows), description
+
+
+@pytest.mark.parametrize("modalities", [("text", "image"), ("text",), ("image",)], ids="+".join)
+def test_its_export_gives_every_output_that_pytorch_gives(new_model, modalities):
+    folder = new_model(*modalities, tags=TAGS if "text" in modalities else {})
+    found, description = outputs(folder)
+    assert "ONNX Runtime" in description
+    assert ("sarcasm" in found[0]) == ("text" in modalities)
+    torch.testing.assert_close(found, outputs(folder, "fp32")[0], atol=5e-3, rtol=0)
+
+
+def test_a_backbone_that_int8_harms_stays_in_fp32(new_model, monkeypatch):
+    monkeypatch.setattr("moodstream.models.runtime.int8.SMALLEST_SIDE", 8)
+    monkeypatch.setitem(onnx_export.INT8_TOLERANCE, "text", 0)
+    assert outputs(new_model("text"))[1].endswith("text in fp32")
+
+
+def test_a_failed_export_runs_in_pytorch_and_is_tried_again(new_model, monkeypatch):
+    folder = new_model("text")
+    with monkeypatch.context() as patch:
+        patch.setattr(torch.onnx, "export", lambda *_, **__: 1 / 0)
+        found, description = outputs(folder)
+    assert [row["sentiment"].shape for row in found] == [(2,), (2,)]
+    assert "PyTorch" in description
+    assert "ZeroDivisionError" in description
+    assert "ONNX Runtime" in outputs(folder)[1]
+
+
+@pytest.mark.parametrize("damage", ["cut", "changed", "gone"])
+def test_a_damaged_build_is_made_again(new_model, damage):
+    build = onnx_builds.find_build(folder := new_model("text"))
+    whole = {file: file.read_bytes() for file in build.iterdir()}
+    for file, content in whole.items():
+        file.write_bytes(content[:-2] + b"??" * (damage == "changed"))
+        if damage == "gone":
+            file.unlink()
+        onnx_builds.find_build(folder)
+        assert file.read_bytes() == content
+
+
+def test_old_builds_are_removed(new_model, monkeypatch):
+    monkeypatch.setattr(onnx_builds, "BUILDS_KEPT", 2)
+    builds = [onnx_builds.find_build(new_model("text")) for _ in range(3)]
+    assert [build.is_dir() for build in builds] == [False, True, True]
