@@ -4,23 +4,38 @@ import asyncio
 import ssl
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
+from functools import partial
 from typing import Any
 
+import aiokafka.admin.client
+import aiokafka.client
+import aiokafka.consumer.fetcher
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, ConsumerRecord, TopicPartition, errors
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.conn import create_conn
+from aiokafka.protocol.metadata import MetadataRequest
 
 from moodstream.stream.errors import StartupError
+from moodstream.stream.kafka.batches import Batches
 from moodstream.stream.settings import KafkaSettings, split_address
 
 # Room for a record's key, headers and batch framing.
 RECORD_OVERHEAD_BYTES = 128 * 1024
 MOST_REPLICAS = 3
 CONNECT_SECONDS = 5
+# How soon a subscriber sees a new partition. aiokafka's own default is five minutes.
+METADATA_AGE_MS = 3000
 _REFUSALS = (
     errors.SaslAuthenticationFailed,
     errors.UnsupportedSaslMechanismError,
     errors.IllegalSaslStateError,
+)
+
+# aiokafka has no option for either, and this reaches the clients that Faust makes too.
+aiokafka.consumer.fetcher.MemoryRecords = Batches
+# Asking about a deleted topic would bring it back at once, with the broker's default settings.
+aiokafka.client.MetadataRequest = aiokafka.admin.client.MetadataRequest = partial(
+    MetadataRequest, allow_auto_topic_creation=False
 )
 
 
@@ -65,6 +80,8 @@ def new_producer(settings: KafkaSettings, **options: Any) -> AIOKafkaProducer:
 
 def new_consumer(settings: KafkaSettings, *topics: str, **options: Any) -> AIOKafkaConsumer:
     defaults = {"enable_auto_commit": False, "auto_offset_reset": "earliest"}
+    if topics:  # without any, each refresh would list the whole cluster
+        defaults["metadata_max_age_ms"] = METADATA_AGE_MS
     return AIOKafkaConsumer(
         *topics, **client_options(settings), isolation_level="read_committed", **defaults | options
     )
@@ -76,7 +93,7 @@ async def topic_reader(
 ) -> AsyncIterator[AIOKafkaConsumer]:
     """A consumer of every partition, in no group. Its position is fixed on entry."""
     start = "earliest" if from_beginning else "latest"
-    consumer = new_consumer(settings, *topics, auto_offset_reset=start, metadata_max_age_ms=30_000)
+    consumer = new_consumer(settings, *topics, auto_offset_reset=start)
     async with consumer:
         partitions: set[TopicPartition] = consumer.assignment()
         await asyncio.gather(*map(consumer.position, partitions))

@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Callable
 import msgspec
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 
+from moodstream.stream.kafka.batches import UNREADABLE
 from moodstream.stream.kafka.clients import (
     admin_client,
     new_consumer,
@@ -111,5 +112,5 @@ async def _records_at(
             while not fetched and await consumer.position(partition) < end:
                 batch = (await consumer.getmany(timeout_ms=200)).get(partition, ())
                 fetched = {record.offset: record for record in batch}
-        if offset in fetched and fetched[offset].value is not None:
+        if offset in fetched and fetched[offset].value not in (None, UNREADABLE):
             yield fetched[offset]

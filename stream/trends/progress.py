@@ -22,7 +22,8 @@ async def oldest_waiting_ms(
     for partition in waiting:
         probe.seek(partition, heads[partition])
     while waiting:
-        for partition, (record, *_) in (await probe.getmany(*waiting, timeout_ms=200)).items():
+        found = await probe.getmany(*waiting, timeout_ms=200, max_records=1)
+        for partition, (record,) in found.items():
             oldest = min(oldest, published_ms(record.headers, record.timestamp))
             waiting.remove(partition)
         # What looked like lag may be only the markers of transactions.
