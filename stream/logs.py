@@ -18,6 +18,12 @@ class _JsonFormatter(logging.Formatter):
         return json.dumps(fields)
 
 
+def _is_not_about_a_missing_topic(record: logging.LogRecord) -> bool:
+    """aiokafka repeats these many times a second, and the topic watch says it once."""
+    message = record.getMessage()
+    return "not found in cluster" not in message and "UnknownTopicOrPartition" not in message
+
+
 def log_as_json() -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(_JsonFormatter())
@@ -26,6 +32,8 @@ def log_as_json() -> None:
     # Faust logs each step of our subclasses under their modules' names.
     for name in ("agents", "faust_overrides"):
         logging.getLogger(f"moodstream.stream.service.{name}").setLevel(logging.WARNING)
+    for name in ("cluster", "consumer.fetcher", "consumer.group_coordinator"):
+        logging.getLogger(f"aiokafka.{name}").addFilter(_is_not_about_a_missing_topic)
     # Faust warns of every late timer, which a busy CPU makes constant.
     for name in ("faust", "mode"):
         logging.getLogger(name).setLevel(logging.ERROR)

@@ -57,6 +57,19 @@ LAG = Gauge(
     "Records without an output yet, in each partition of this worker.",
     ["topic", "partition"],
 )
+LOST = Counter(
+    "moodstream_lost_records_total",
+    "Input records that Kafka deleted before they were read.",
+    ["topic"],
+)
+TOPIC_CHANGES = Counter(
+    "moodstream_topic_changes_total",
+    "Times that a topic was deleted, recreated or grown.",
+    ["topic", "change"],
+)
+TOPIC_PARTITIONS = Gauge(
+    "moodstream_topic_partitions", "A topic's partitions; 0 while it is missing.", ["topic"]
+)
 MODEL_RESTARTS = Counter(
     "moodstream_model_restarts_total", "Restarts of a model process.", ["model"]
 )

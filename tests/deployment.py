@@ -6,6 +6,8 @@ import time
 import uuid
 from contextlib import nullcontext
 
+from aiokafka import TopicPartition
+from aiokafka.admin import RecordsToDelete
 from prometheus_client.parser import text_string_to_metric_families
 
 from moodstream.stream.kafka.clients import admin_client, create_topics, new_producer, topic_reader
@@ -135,6 +137,15 @@ class Deployment:
                 return await action(admin)
 
         return asyncio.run(run())
+
+    def delete_topics(self, *names):
+        self.admin(lambda admin: admin.delete_topics(list(names)))
+        wait_for(lambda: not {*names} & {*self.admin(lambda admin: admin.list_topics())})
+
+    def expire(self, partition, before):
+        """What retention does to `posts`."""
+        place = TopicPartition(self.settings.posts_topic, partition)
+        self.admin(lambda admin: admin.delete_records({place: RecordsToDelete(before)}))
 
     def committed(self):
         offsets = self.admin(lambda admin: admin.list_consumer_group_offsets(self.group))

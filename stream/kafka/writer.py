@@ -15,6 +15,7 @@ Headers = Sequence[tuple[str, bytes]]
 
 RETRY_SECONDS = 1
 WARNING_SECONDS = 10
+BATCH_LIFE_SECONDS = 3
 _TOO_LARGE = (errors.MessageSizeTooLargeError, errors.RecordListTooLargeError)
 
 
@@ -34,6 +35,8 @@ class RecordTooLarge(Exception):
 class Writer:
     def __init__(self, producer: AIOKafkaProducer) -> None:
         self._producer = producer
+        # aiokafka would hold a batch for 40 s for a partition that a recreated topic lacks.
+        producer._message_accumulator._batch_ttl = BATCH_LIFE_SECONDS
         self._warned_at = float("-inf")
         self._last_with_key: dict[tuple[str, str], asyncio.Event] = {}
 

@@ -9,7 +9,8 @@ from faust.types import EventT
 from faust.types.auth import CredentialsT
 from yarl import URL
 
-from moodstream.stream.kafka.clients import tls_context
+from moodstream.stream import metrics
+from moodstream.stream.kafka.clients import METADATA_AGE_MS, tls_context
 from moodstream.stream.service.delivery import Delivery
 from moodstream.stream.service.faust_overrides import Consumer, Transport
 from moodstream.stream.service.lanes import Lane
@@ -66,6 +67,7 @@ def build_app(
         broker_max_poll_interval=LONGEST_POLL_INTERVAL_SECONDS,
         broker_credentials=_credentials(settings),
         consumer_auto_offset_reset="earliest",
+        consumer_metadata_max_age_ms=METADATA_AGE_MS,
         stream_buffer_maxsize=lane.buffered,
         stream_wait_empty=True,
         stream_recovery_delay=0,
@@ -75,6 +77,8 @@ def build_app(
         web_enabled=False,
     )
     app.ledger_consumer.fetch_pause_seconds = settings.batch_wait_seconds
+    app.ledger_consumer.max_record_bytes = settings.max_record_bytes
+    metrics.LOST.labels(lane.topic)
     topic = app.topic(lane.topic, key_serializer="raw", value_serializer="raw")
 
     @app.agent(topic, name=lane.topic)

@@ -11,25 +11,45 @@ from aiokafka.errors import KafkaError
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP
 
+from moodstream.stream import metrics
+from moodstream.stream.kafka.positions import seek_to_committed, subscribed_topic_id
+from moodstream.stream.kafka.topic_ids import Topic, stamped
 from moodstream.stream.service.ledger import OffsetLedger
 
 log = logging.getLogger(__name__)
 
+COMMIT_PATIENCE_SECONDS = 3
+
 
 class ConsumerThread(driver.AIOKafkaConsumerThread):
+    consumer: "Consumer"
+
     def _create_worker_consumer(self, transport: Any) -> AIOKafkaConsumer:
         # Faust would read posts from aborted transactions.
         consumer = super()._create_worker_consumer(transport)
         consumer._isolation_level = "read_committed"
+        # Compressed, a record may be far above the topic's limit. Buffer only enough to reject it.
+        kept = self.consumer.max_record_bytes + 1
+        consumer._value_deserializer = lambda value: value and value[:kept]
+        consumer._key_deserializer = lambda _: None
         return consumer
+
+    async def seek_to_committed(self) -> Mapping[TP, int]:
+        def report(*reset: Any) -> None:
+            self.parent_loop.call_soon_threadsafe(self.consumer.on_position_reset, *reset)
+
+        client, topic_id = self._ensure_consumer(), self.consumer.topic_id
+        return await self.call_thread(seek_to_committed, client, topic_id, report)
 
     async def _commit(self, offsets: Mapping[TP, int]) -> bool:
         # Faust crashes on a failed commit. The next cycle can simply try again.
+        topic_id = self.consumer.topic_id
+        marks = {driver.ensure_aiokafka_TP(tp): stamped(at, topic_id) for tp, at in offsets.items()}
         try:
-            await self._ensure_consumer().commit(
-                {driver.ensure_aiokafka_TP(tp): offset for tp, offset in offsets.items()}
-            )
-        except KafkaError as error:
+            # aiokafka retries for ever if a partition is gone, and the rebalance would wait for it.
+            async with asyncio.timeout(COMMIT_PATIENCE_SECONDS):
+                await self._ensure_consumer().commit(marks)
+        except (KafkaError, TimeoutError) as error:
             log.warning("A commit failed and will be repeated: %s", type(error).__name__)
             return False
         return True
@@ -42,12 +62,35 @@ class Consumer(driver.Consumer):
     offsets with each commit.
     """
 
+    max_record_bytes: int
+
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.ledger = OffsetLedger()
         self._fetched: dict[TP, range] = {}
         self._confirmed: dict[TP, int] = {}
+        self._log_starts: dict[TP, int] = {}
+        self.topic_id = ""  # of the topic that the ledger's offsets belong to
         self.fetch_pause_seconds = self._fetch_at = 0.0
+
+    def on_topic_changed(self, name: str, topic: Topic) -> None:
+        """aiokafka sees only a change in the number of partitions, and keeps its positions."""
+        client = self._thread._ensure_consumer()
+        if name in client.subscription():
+            self._thread.thread_loop.call_soon_threadsafe(client._client.force_metadata_update)
+            if topic.id != self.topic_id:
+                self._thread.thread_loop.call_soon_threadsafe(client._coordinator.request_rejoin)
+
+    def on_position_reset(self, tp: TP, left: int | None, first: int) -> None:
+        """Kafka does not hold the position `left`, so reading goes on from `first`."""
+        known, self._log_starts[tp] = self._log_starts.get(tp, 0), first
+        if left is None:
+            return
+        if first < left:  # the log has shrunk, and Faust would drop its new records as repeats
+            self._read_offset[tp] = self._committed_offset[tp] = None
+        elif (lost := first - max(left, known)) > 0:
+            log.error("Kafka deleted %d records of %s:%d before they were read", lost, *tp)
+            metrics.LOST.labels(tp.topic).inc(lost)
 
     def first_undelivered(self, tp: TP) -> int | None:
         """Where this partition's lag starts, or None until its position is known."""
@@ -77,8 +120,20 @@ class Consumer(driver.Consumer):
         return super()._to_message(tp, record)
 
     async def on_partitions_assigned(self, assigned: set[TP], generation_id: int = 0) -> None:
+        self.stop_flow()  # after an empty assignment, Faust would read before it has sought
+        client = self._thread._ensure_consumer()
+        try:
+            self.topic_id = await asyncio.wrap_future(
+                asyncio.run_coroutine_threadsafe(
+                    subscribed_topic_id(client), self._thread.thread_loop
+                )
+            )
+        except KafkaError as error:  # aiokafka would only log it
+            await self.app.crash(error)
+            return
         # Reading restarts at the committed offsets. Records still in flight keep the old ledger.
         self.ledger, self._fetched, self._confirmed = OffsetLedger(), {}, {}
+        self._log_starts = {}
         await super().on_partitions_assigned(assigned, generation_id)
 
     def _filter_tps_with_pending_acks(self, topics: Any = None) -> Iterator[TP]:
@@ -87,7 +142,9 @@ class Consumer(driver.Consumer):
         return iter(self.assignment())
 
     def _new_offset(self, tp: TP) -> int | None:
-        return self.ledger.safe_offset(tp)
+        # With the log's start committed, a successor counts every later loss, and no earlier one.
+        offsets = (self.ledger.safe_offset(tp), self._log_starts.get(tp))
+        return max((offset for offset in offsets if offset is not None), default=None)
 
     def _should_commit(self, tp: TP, offset: int) -> bool:
         # Faust notes an offset as committed even when the commit failed.
@@ -100,6 +157,9 @@ class Consumer(driver.Consumer):
 
     async def _add_gap(self, tp: TP, offset_from: int, offset_to: int) -> None:
         """The ledger needs no list of gaps, and nothing would ever shorten it."""
+
+    def verify_event_path(self, now: float, tp: TP) -> None:
+        """The watchdog does this. Faust's check crashes while a position is being reset."""
 
     def on_buffer_full(self, tp: TP) -> None:
         """The full queue already holds the fetcher back; Faust would add a one-second sleep."""

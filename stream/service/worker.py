@@ -12,13 +12,14 @@ from typing import Any
 from moodstream.models.store.errors import ModelError
 from moodstream.models.store.folder import find_model, read_spec
 from moodstream.models.video.spec import VideoSpec
-from moodstream.stream.errors import StartupError
+from moodstream.stream.errors import ModelCrashed, StartupError
 from moodstream.stream.kafka.clients import (
     BrokerUnreachable,
     create_topics,
     new_consumer,
     new_producer,
 )
+from moodstream.stream.kafka.topic_watch import TopicWatch
 from moodstream.stream.kafka.writer import Writer
 from moodstream.stream.media.reader import MediaReader
 from moodstream.stream.pipeline.cache import VerdictCache
@@ -48,6 +49,7 @@ class Worker:
         self._ended: asyncio.Future[BaseException | None] = asyncio.Future()
         self._tasks: list[asyncio.Task[None]] = []
         self._watchdogs: list[Watchdog] = []
+        self._topic_watch: TopicWatch | None = None
         self._scorer: Scorer | None = None
 
     async def run(self) -> int:
@@ -68,7 +70,7 @@ class Worker:
         closing = asyncio.create_task(stack.aclose())
         await asyncio.wait([closing], timeout=STOP_SECONDS + (0 if fault else DRAIN_SECONDS))
         log.info("Stopped")
-        return 2 if isinstance(fault, StartupError) else 1 if fault else 0
+        return exit_status(fault)
 
     async def _start(self, stack: AsyncExitStack) -> None:
         settings = self._settings
@@ -82,10 +84,12 @@ class Worker:
         media = MediaReader(settings, settings.media_folder, confined=True)
         scorer = await stack.enter_async_context(Scorer(settings, media, cache))
         await scorer.post_model.start()
-        writer = Writer(
-            await stack.enter_async_context(new_producer(settings, linger_ms=LINGER_MS))
-        )
+        producer = await stack.enter_async_context(new_producer(settings, linger_ms=LINGER_MS))
+        writer = Writer(producer)
         offsets = await stack.enter_async_context(new_consumer(settings))
+        topics = self._topic_watch = TopicWatch(offsets._client, _topics_in_use(settings))
+        topics.listeners.append(lambda *_: producer.client.force_metadata_update())
+        await topics.look()  # before any reading, so that no change falls in between
         reading: dict[App, Delivery] = {}
         stack.push_async_callback(lambda: asyncio.gather(*starmap(self._drain, reading.items())))
         for lane in lanes_of(settings):
@@ -93,25 +97,23 @@ class Worker:
             app = build_app(settings, lane, delivery, self._end)
             reading[app] = delivery
             await app.start()
+            topics.listeners.append(app.ledger_consumer.on_topic_changed)
             self._watchdogs.append(Watchdog(app, delivery, offsets, lane.stall_seconds))
             self._spawn(self._watchdogs[-1].watch())
             log.info("Reading %s as a member of the group %s", lane.topic, lane.group)
+        self._spawn(topics.watch())
         if settings.terms:
             groups = {lane.topic: lane.group for lane in lanes_of(settings)}
-            self._spawn(TrendLeader(settings, groups, writer).run())
+            self._spawn(TrendLeader(settings, groups, writer, topics).run())
         gc.freeze()
         gc.set_threshold(ALLOCATIONS_PER_COLLECTION)
         self._scorer = scorer
         self._spawn(self._keep_model_alive(scorer))
 
     async def _create_topics(self) -> None:
-        settings = self._settings
-        unused = () if settings.terms else (settings.mentions_topic, settings.trends_topic)
         while True:
             try:
-                return await create_topics(
-                    settings, [t for t in settings.topics if t not in unused]
-                )
+                return await create_topics(self._settings, _topics_in_use(self._settings))
             except BrokerUnreachable as error:
                 log.warning("Waiting: %s", error)
                 await asyncio.sleep(BROKER_RETRY_SECONDS)
@@ -147,11 +149,24 @@ class Worker:
     def _readiness(self) -> str | None:
         if self._ended.done():
             return "stopping"
-        if self._scorer is None:
+        if self._scorer is None or self._topic_watch is None:
             return "starting"
         if not self._scorer.post_model.running:
             return "the model process is restarting"
-        return next(filter(None, (watchdog.hindrance() for watchdog in self._watchdogs)), None)
+        hindrances = (watchdog.hindrance() for watchdog in self._watchdogs)
+        return self._topic_watch.hindrance() or next(filter(None, hindrances), None)
+
+
+def exit_status(fault: BaseException | None) -> int:
+    """2 says that a restart cannot help."""
+    if isinstance(fault, StartupError) and not isinstance(fault, ModelCrashed):
+        return 2
+    return 1 if fault else 0
+
+
+def _topics_in_use(settings: WorkerSettings) -> list[str]:
+    unused = () if settings.terms else (settings.mentions_topic, settings.trends_topic)
+    return [topic for topic in settings.topics if topic not in unused]
 
 
 def _check_video_model(name: str) -> None:

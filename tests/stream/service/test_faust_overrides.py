@@ -106,6 +106,32 @@ def test_a_failed_commit_is_repeated(deployment, monkeypatch):
     asyncio.run(run())
 
 
+def test_a_commit_for_a_deleted_topic_does_not_hold_up_its_successor(deployment):
+    async def run():
+        async with agent(deployment, 3) as (_, holder):
+            await asyncio.to_thread(deployment.delete_topics, topic)
+            holder.finish(holder.events)
+            await asyncio.to_thread(deployment.create_topics, partitions=1)
+            await asyncio.to_thread(deployment.send, [b"new"] * 5)
+            await until(lambda: len(holder.events) == 8)
+            assert [event.message.offset for event, _ in holder.events[3:]] == [0, 1, 2, 3, 4]
+
+    topic = deployment.settings.posts_topic
+    deployment.send([b"old"] * 3, partition=2)
+    asyncio.run(run())
+
+
+def test_only_enough_of_an_oversized_record_is_buffered_to_reject_it(deployment, monkeypatch):
+    async def run():
+        async with agent(deployment, 1) as (_, holder):
+            ((event, _),) = holder.events
+            assert (event.key, event.value) == (None, b"x" * 1001)
+
+    monkeypatch.setenv("MOODSTREAM_MAX_RECORD_BYTES", "1000")
+    deployment.send([b"x" * 5000], partition=0)
+    asyncio.run(run())
+
+
 def test_a_new_assignment_starts_a_new_ledger(deployment):
     async def run():
         async with agent(deployment, 1) as (app, holder):
@@ -114,6 +140,18 @@ def test_a_new_assignment_starts_a_new_ledger(deployment):
             async with agent(deployment, 0):  # a second member, and so a rebalance
                 await until(lambda: app.consumer.ledger is not old_ledger)
                 assert old_ledger.safe_offset(event.message.tp) == 0
+
+    deployment.send([b"post"], partition=0)
+    asyncio.run(run())
+
+
+def test_a_position_that_is_being_reset_is_no_crash(deployment):
+    async def run():
+        async with agent(deployment, 1) as (app, holder):
+            partition = holder.events[0][0].message.tp
+            assignment = app.consumer._thread._consumer._subscription.subscription.assignment
+            assignment.state_value(partition)._position = None
+            app.consumer.verify_event_path(time.monotonic(), partition)
 
     deployment.send([b"post"], partition=0)
     asyncio.run(run())
