@@ -7,7 +7,8 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
 from pydantic import SecretStr
 
@@ -17,7 +18,12 @@ from moodstream.stream.settings import WorkerSettings, split_address
 
 log = logging.getLogger(__name__)
 
-RESTART_PAUSE_SECONDS = 2
+FIRST_PAUSE_SECONDS = 2
+LONGEST_PAUSE_SECONDS = 60
+STEADY_SECONDS = 300  # a worker that ran this long starts again with the first pause
+WRONG_SETTINGS = 2
+
+Start = Callable[[], "subprocess.Popen[bytes]"]
 
 
 def share_out(settings: WorkerSettings, gpus: int, cores: int) -> list[dict[str, str]]:
@@ -46,22 +52,51 @@ def supervise(settings: WorkerSettings) -> int:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stopping.set())
     shares = share_out(settings, gpu_count(), allowed_cores())
-    workers = [_start(share) for share in shares]
-    status = 0
-    while not (stopping.is_set() or status):
-        time.sleep(0.2)
-        for at, worker in enumerate(workers):
-            if worker.poll() == 2:  # wrong settings, which a restart cannot mend
-                status = 2
-            elif worker.returncode is not None and not stopping.is_set():
-                log.warning("Worker %d ended with status %d; restarting it", at, worker.returncode)
-                time.sleep(RESTART_PAUSE_SECONDS)
-                workers[at] = _start(shares[at])
-    for worker in workers:
-        worker.terminate()
-    for worker in workers:
-        worker.wait()
-    return status
+    return keep_running([partial(_start, share) for share in shares], stopping)
+
+
+def keep_running(starts: Sequence[Start], stopping: threading.Event) -> int:
+    """Status 2 from one worker may be a passing fault. Only from all at once is it final."""
+    places = [_Place(number, start) for number, start in enumerate(starts)]
+    while not stopping.wait(0.2):
+        if all(place.worker.poll() == WRONG_SETTINGS for place in places):
+            return WRONG_SETTINGS
+        for place in places:
+            place.restart_when_due()
+    for place in places:
+        place.worker.terminate()
+    for place in places:
+        place.worker.wait()
+    return 0
+
+
+class _Place:
+    """One worker and its successors."""
+
+    def __init__(self, number: int, start: Start) -> None:
+        self._number, self._start, self._pause = number, start, 0.0
+        self._due: float | None
+        self._launch()
+
+    def restart_when_due(self) -> None:
+        if (status := self.worker.poll()) is None:
+            return
+        now = time.monotonic()
+        if self._due is None:
+            steady = now - self._launched > STEADY_SECONDS
+            self._pause = max(0 if steady else 2 * self._pause, FIRST_PAUSE_SECONDS)
+            # After status 2 it stays down long enough for the others to show if they fail alike.
+            if status == WRONG_SETTINGS or self._pause > LONGEST_PAUSE_SECONDS:
+                self._pause = LONGEST_PAUSE_SECONDS
+            self._due = now + self._pause
+            message = "Worker %d ended with status %d; restarting it in %g s"
+            log.warning(message, self._number, status, self._pause)
+        elif now >= self._due:
+            self._launch()
+
+    def _launch(self) -> None:
+        self.worker, self._launched = self._start(), time.monotonic()
+        self._due = None
 
 
 def _start(share: Mapping[str, str]) -> "subprocess.Popen[bytes]":
