@@ -42,6 +42,28 @@ groups:
         labels: {severity: warning}
         annotations: {summary: "{{ $labels.instance }} or its model keeps restarting."}
 
+      - alert: MoodstreamRecordsLost
+        # A worker counts what expired in its absence before its first scrape, so nothing increases.
+        expr: |
+          sum by (topic) (
+            increase(moodstream_lost_records_total[15m]) > 0
+            or moodstream_lost_records_total > 0
+              and on (job, instance) time() - process_start_time_seconds < 900
+          )
+        labels: {severity: critical}
+        annotations: {summary: "Kafka deleted records of {{ $labels.topic }} before they were read."}
+
+      - alert: MoodstreamTopicMissing
+        expr: max by (topic) (moodstream_topic_partitions) == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations: {summary: "The topic {{ $labels.topic }} does not exist."}
+
+      - alert: MoodstreamTopicRecreated
+        expr: sum by (topic) (increase(moodstream_topic_changes_total{change="recreated"}[15m])) > 0
+        labels: {severity: warning}
+        annotations: {summary: "The topic {{ $labels.topic }} was recreated."}
+
       - alert: MoodstreamSentimentFell
         expr: sum by (term) (increase(moodstream_term_alerts_total{direction="negative"}[5m])) > 0
         labels: {severity: info}

@@ -14,6 +14,10 @@ tests:
       - {series: 'moodstream_posts_total{instance="b", outcome="scored"}', values: 5x200}
       - {series: 'moodstream_model_restarts_total{instance="a"}', values: 0x150 1x50}
       - {series: 'moodstream_term_alerts_total{term="acme", direction="positive"}', values: 0x155 1x45}
+      - {series: 'moodstream_lost_records_total{instance="a", topic="posts"}', values: 9x200}
+      - {series: 'process_start_time_seconds{instance="a"}', values: 0x200}
+      - {series: 'moodstream_topic_partitions{instance="a", topic="posts"}', values: 6x150 12x50}
+      - {series: 'moodstream_topic_changes_total{topic="posts", change="grown"}', values: 0x150 1x50}
     promql_expr_test:
       - {expr: ALERTS, eval_time: 40m, exp_samples: []}
 
@@ -42,6 +46,42 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, instance: b}
             exp_annotations: {summary: "Posts wait at b, and none finishes."}
+
+  - name: retention overtakes a running worker, and one that starts late
+    interval: 15s
+    input_series:
+      - {series: 'moodstream_lost_records_total{instance="a", topic="posts"}', values: 0x80 5x120}
+      - {series: 'process_start_time_seconds{instance="a"}', values: 0x200}
+      - {series: 'moodstream_lost_records_total{instance="b", topic="videos"}', values: _x80 7x120}
+      - {series: 'process_start_time_seconds{instance="b"}', values: _x80 1190x120}
+    alert_rule_test:
+      - {alertname: MoodstreamRecordsLost, eval_time: 19m}
+      - alertname: MoodstreamRecordsLost
+        eval_time: 22m
+        exp_alerts:
+          - exp_labels: {severity: critical, topic: posts}
+            exp_annotations: {summary: Kafka deleted records of posts before they were read.}
+          - exp_labels: {severity: critical, topic: videos}
+            exp_annotations: {summary: Kafka deleted records of videos before they were read.}
+      - {alertname: MoodstreamRecordsLost, eval_time: 40m}
+
+  - name: a topic is deleted, and comes back
+    interval: 15s
+    input_series:
+      - {series: 'moodstream_topic_partitions{instance="a", topic="posts"}', values: 6x3 0x15 6x20}
+      - {series: 'moodstream_topic_changes_total{topic="posts", change="recreated"}', values: 0x19 1x20}
+    alert_rule_test:
+      - alertname: MoodstreamTopicMissing
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {severity: critical, topic: posts}
+            exp_annotations: {summary: The topic posts does not exist.}
+      - {alertname: MoodstreamTopicMissing, eval_time: 6m}
+      - alertname: MoodstreamTopicRecreated
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: warning, topic: posts}
+            exp_annotations: {summary: The topic posts was recreated.}
 
   - name: lag, errors, restarts and a fall
     interval: 15s
