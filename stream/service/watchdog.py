@@ -54,7 +54,8 @@ class Watchdog:
                 raise self._app.crash_reason or Stalled("Faust crashed")
             await self._measure_lag()
             busy = any(self._lags.values()) or self._delivery.in_flight or self._app.rebalancing
-            if not busy or finished != self._delivery.finished:
+            # A request to a model has a deadline of its own, which ends in a result or an error.
+            if not busy or finished != self._delivery.finished or self._delivery.waits_for_model:
                 self._progressed_at, finished = time.monotonic(), self._delivery.finished
             if time.monotonic() - self._progressed_at > self._stall_seconds:
                 raise Stalled(f"posts are waiting, and none finished in {self._stall_seconds:g} s")
