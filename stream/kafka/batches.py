@@ -23,7 +23,7 @@ MOST_UNPACKED_BYTES = 256 * 2**20
 MOST_ORDINARY_BYTES = 2**20
 MOST_HEADERS = 1000
 MOST_HEADER_BYTES = 1000
-# The value of a record that cannot be reached. It is no JSON, so the record gets an error.
+# The value of a record that cannot be reached. The record gets an error.
 UNREADABLE = b"(its batch is damaged, or unpacks to over %d MB)" % (MOST_UNPACKED_BYTES >> 20)
 
 # Places in a batch's header.

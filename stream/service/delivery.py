@@ -10,6 +10,7 @@ from moodstream.feeds.events import Event, id_of
 from moodstream.feeds.posts import Post, Rejected
 from moodstream.stream import metrics
 from moodstream.stream.in_flight import InFlight
+from moodstream.stream.kafka.batches import UNREADABLE
 from moodstream.stream.kafka.headers import origin_of
 from moodstream.stream.pipeline.scorer import Scorer
 from moodstream.stream.records import Result
@@ -100,6 +101,8 @@ class Delivery:
     async def _parse(self, message: Message) -> list[Event]:
         if message.value is None:
             return []
+        if message.value == UNREADABLE:
+            return [Rejected("limit_exceeded", f"the record cannot be read {UNREADABLE.decode()}")]
         if len(message.value) > (limit := self._settings.max_record_bytes):
             return [Rejected("limit_exceeded", f"the record is over the limit of {limit:,} bytes")]
         return await self._scorer.parse(message.value)

@@ -9,6 +9,7 @@ from tests.commands import moodstream, records
 from tests.pictures import SUNSHINE
 
 
+@pytest.mark.slow
 def test_score_gives_one_record_a_post_in_order(write_posts, tmp_path):
     (tmp_path / "sun.png").write_bytes(SUNSHINE)
     (tmp_path / "elsewhere").mkdir()
@@ -28,6 +29,7 @@ def test_score_gives_one_record_a_post_in_order(write_posts, tmp_path):
     assert (empty["id"], empty["error"]["code"]) == ("5", "empty_post")
 
 
+@pytest.mark.slow
 def test_score_reads_standard_input_and_says_nothing_else():
     done = moodstream("score", "-", input='{"text": "I love it"}')
     assert (done.returncode, done.stderr) == (0, "")

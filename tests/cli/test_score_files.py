@@ -10,6 +10,8 @@ import pytest
 from tests.commands import moodstream, records
 from tests.pictures import SAMPLES, inline
 
+pytestmark = pytest.mark.slow
+
 TEXT = 'Café; "not bad", really ☕'
 
 

@@ -1,5 +1,6 @@
 import io
 
+import pytest
 import torch
 from PIL import Image
 
@@ -19,6 +20,7 @@ def test_rand_augment_depends_on_its_seed_alone():
     assert torch.equal(torch.get_rng_state(), state)
 
 
+@pytest.mark.slow
 def test_a_back_translation_is_made_once(tmp_path, monkeypatch):
     small = [
         f"augment.back_translation.{way}.model=google/flan-t5-small" for way in ("there", "back")

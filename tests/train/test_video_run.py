@@ -89,6 +89,7 @@ def test_a_pickle_cannot_run_code(tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
+@pytest.mark.slow
 def test_fine_tuning_on_a_folder_of_raw_clips(tmp_path):
     (tmp_path / "Raw" / "v").mkdir(parents=True)
     shutil.copy(REVIEW, tmp_path / "Raw" / "v" / "1.mp4")

@@ -18,6 +18,8 @@ from moodstream.stream.settings import KafkaSettings
 from tests.commands import moodstream, records
 from tests.deployment import Deployment, distinct_posts, wait_for
 
+pytestmark = pytest.mark.slow
+
 PASSWORD = "hunter2-secret"
 LOGIN = {"sasl_username": "reader", "sasl_password": PASSWORD}
 MODULES = "org.apache.kafka.common.security"
@@ -105,7 +107,7 @@ def test_a_post_goes_through_and_no_secret_is_logged(secured, tmp_path, way):
 
 def test_a_redis_that_is_not_trusted_or_refuses_the_password_is_not_used(secured):
     async def stores(url):
-        cache, verdict = VerdictCache(url, 60), Verdict("m", {"a": 1}, [])
+        cache, verdict = VerdictCache(url, 60), Verdict("m", [], {"probabilities": {"a": 1}})
         await cache.put("key", verdict)
         found = await cache.get("key", ["a"])
         await cache.close()

@@ -5,8 +5,11 @@ import sys
 from ipaddress import ip_address
 
 import psutil
+import pytest
 
 from tests.commands import moodstream
+
+pytestmark = pytest.mark.slow
 
 
 def test_local_listens_on_loopback_stops_cleanly_and_keeps_its_topics(tmp_path):

@@ -9,6 +9,8 @@ from tests.commands import moodstream, records
 from tests.pictures import RAIN, SUNSHINE, inline
 from tests.recordings import RATE, REVIEW, record, silence, speech, still
 
+pytestmark = pytest.mark.slow
+
 PLAIN = "The parcel came on Tuesday"
 MILD = "It was a pretty good day"
 
