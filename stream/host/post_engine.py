@@ -4,6 +4,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import islice
 from typing import Any, TypeVar
@@ -29,6 +30,8 @@ BATCHED_CHARS = 2000
 BATCHED_PICTURES = 4
 # A job alone takes the cores for about a tenth of a second at a time, and then queues again.
 ROWS_PER_CORE = 8
+# However many such jobs there are, a batch finds only this many of their turns ahead of it.
+TURNS_AT_ONCE = 2
 
 T = TypeVar("T")
 Seen = dict[bytes, np.ndarray | str]  # by digest: [frames, regions, width], or why there is none
@@ -37,16 +40,20 @@ Seen = dict[bytes, np.ndarray | str]  # by digest: [frames, regions, width], or 
 class _Pace:
     """How one request takes its turns at the cores, and how long its stages took."""
 
-    def __init__(self, alone: bool, progress: Callable[[], None]) -> None:
-        self._alone, self._progress = alone, progress
+    def __init__(self, queue: Executor | None, progress: Callable[[], None]) -> None:
+        """A batch has no `queue`: it goes at once, and in one turn."""
+        self._queue, self._progress = queue, progress
         self.seconds: dict[str, Any] = Counter()
 
     def turns(self, items: Sequence[T], size: int) -> Iterator[Sequence[T]]:
-        size = size if self._alone else max(len(items), 1)
+        size = size if self._queue else max(len(items), 1)
         for start in range(0, len(items), size):
             if start:
                 self._progress()
             yield items[start : start + size]
+
+    def take(self, work: Callable[[Any], T], turn: object) -> T:
+        return self._queue.submit(work, turn).result() if self._queue else work(turn)
 
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:
@@ -71,18 +78,19 @@ class PostEngine(Engine):
             REMEMBERED_IMAGE_BYTES, getsizeof=lambda regions: regions.nbytes
         )
         self._remembering = threading.Lock()
+        self._lone_turns = ThreadPoolExecutor(TURNS_AT_ONCE)
         self.ready = self.describe("mlfc", spec.labels, description, reads_images=bool(image))
 
     def answer(self, request: Request, progress: Callable[[], None] = lambda: None) -> Answer:
-        pace = _Pace(request.alone, progress)
+        pace = _Pace(self._lone_turns if request.alone else None, progress)
         deferred = [not request.alone and self._is_costly(job) for job in request.jobs]
         jobs = [job for job, later in zip(request.jobs, deferred, strict=True) if not later]
         seen = self._see(jobs, pace)
         with pace.stage("tokenise"):
-            rows = self._rows(jobs, seen)
+            rows = pace.take(lambda jobs: self._rows(jobs, seen), jobs)
         with pace.stage("forward"):
             turns = pace.turns([row for found in rows for row in found], ROWS_PER_CORE * self.cores)
-            outputs = (found for turn in turns for found in self._runtime.run(turn))
+            outputs = (found for turn in turns for found in pace.take(self._runtime.run, turn))
             verdicts = (
                 self._verdict(job, found, [*islice(outputs, len(found))], seen)
                 for job, found in zip(jobs, rows, strict=True)
@@ -107,7 +115,7 @@ class PostEngine(Engine):
                 decoded = self._decoder.decode(turn)
             with pace.stage("images"):
                 frames = [frame for found in decoded if isinstance(found, list) for frame in found]
-                regions = iter(self._runtime.see(frames) if frames else ())
+                regions = iter(pace.take(self._runtime.see, frames) if frames else ())
             for picture, found in zip(turn, decoded, strict=True):
                 if isinstance(found, str):
                     seen[picture.digest] = found
