@@ -9,7 +9,7 @@ import torch
 from transformers import AutoModel, BertConfig, SiglipVisionConfig
 
 from moodstream.models.backbones.encoders import ImageEncoder, TextEncoder
-from moodstream.models.post.heads import TagHead
+from moodstream.models.post.heads import TagHead, TargetHead
 from moodstream.models.post.mlfc import MLFC
 from moodstream.models.post.network import PostNetwork
 
@@ -29,5 +29,8 @@ def untrained_network(dtype: torch.dtype, *, toy: bool = False) -> tuple[PostNet
     vision = ImageEncoder(tower.to(dtype), [0.5] * 3, [0.5] * 3, grid, summary=True)
     fusion: Any = SimpleNamespace(**parts["fusion"])
     mlfc = MLFC(fusion, 3, text.config.hidden_size, (grid**2 + 1, tower.config.hidden_size))
-    heads = {"emotions": TagHead(text.config.hidden_size, fusion.width, 6)}
+    heads = {
+        "emotions": TagHead(text.config.hidden_size, fusion.width, 6),
+        "targets": TargetHead(text.config.hidden_size, fusion, 3),
+    }
     return PostNetwork(TextEncoder(text), vision, mlfc, heads, dtype), size

@@ -5,6 +5,7 @@ from typing import Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 DECIMALS = 4  # of the numbers in a result
+Preparation = Literal[1, 2]
 Precision = Literal["auto", "fp32", "bf16", "fp16"]
 
 
@@ -19,6 +20,9 @@ class BackboneSpec(Strict):
 
 class TextSpec(BackboneSpec):
     window: int = Field(64, ge=8, description="Most tokens read at once.")
+    preparation: Preparation = Field(
+        1, description="2 keeps a mark for each handle and site, and reads some emoji in context."
+    )
 
 
 class ImageSpec(BackboneSpec):

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from moodstream.analyzer import Analyzer, load
-    from moodstream.feeds.posts import Medium, Post, Video
+    from moodstream.feeds.posts import Medium, Post, Target, Video
     from moodstream.stream.errors import StartupError
-    from moodstream.stream.records import Failure, Result, VideoResult
+    from moodstream.stream.records import Failure, Result, TargetResult, VideoResult
 
 # Here, before any library reads them. Each would contact its makers unasked.
 for _switch in (
@@ -30,6 +30,8 @@ __all__ = [
     "Post",
     "Result",
     "StartupError",
+    "Target",
+    "TargetResult",
     "Video",
     "VideoResult",
     "load",

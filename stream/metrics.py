@@ -92,4 +92,5 @@ for _result in ("hit", "miss", "unavailable"):
     CACHE.labels(_result)
 for _model in ("post", "video"):
     MODEL_RESTARTS.labels(_model)
-WARNINGS.labels("media_failed")
+for _code in ("media_failed", "target_not_found"):
+    WARNINGS.labels(_code)

@@ -17,6 +17,14 @@ class Notice(msgspec.Struct):
     message: str
 
 
+class TargetResult(msgspec.Struct):
+    """How a post feels towards one name."""
+
+    term: str
+    label: str
+    score: float | None
+
+
 class Result(msgspec.Struct, kw_only=True):
     """The sentiment of one post."""
 
@@ -32,6 +40,7 @@ class Result(msgspec.Struct, kw_only=True):
     created_at: str | None
     meta: Any
     terms: list[str] | msgspec.UnsetType = msgspec.UNSET
+    targets: list[TargetResult] | msgspec.UnsetType = msgspec.UNSET
     emotions: dict[str, float] | msgspec.UnsetType = msgspec.UNSET
     sarcasm: float | msgspec.UnsetType = msgspec.UNSET
 

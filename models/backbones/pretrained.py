@@ -55,7 +55,7 @@ class TextBackbone(TextEncoder):
         if not torch.cuda.is_available():
             # On short texts the CPU's fused attention is the slower one, most of all backwards.
             self.encoder.set_attn_implementation("eager")
-        self.reader = TextReader(load_tokenizer(spec), spec.window)
+        self.reader = TextReader(load_tokenizer(spec), spec)
 
     def read(self, windows: Sequence[Window], length: int) -> Tensor:
         """Returns [windows, length, features]."""

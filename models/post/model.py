@@ -4,13 +4,13 @@ from pathlib import Path
 from typing import Self
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from moodstream.models.backbones.pretrained import ImageBackbone, TextBackbone
-from moodstream.models.post.heads import TagHead
+from moodstream.models.post.heads import TagHead, TargetHead
 from moodstream.models.post.mlfc import MLFC
 from moodstream.models.post.network import PostNetwork
-from moodstream.models.post.spec import PostSpec
+from moodstream.models.post.spec import TARGET_LABELS, PostSpec
 from moodstream.models.store.folder import read_spec
 from moodstream.models.store.weights import load_weights
 
@@ -27,10 +27,12 @@ class PostModel(PostNetwork):
         features = text.features if text else 0
         regions = (image.spec.tokens, image.features) if image else None
         mlfc = MLFC(parts.fusion, len(spec.labels), features, regions)
-        heads = {
-            str(name): TagHead(features, parts.fusion.width, len(head.classes))
+        heads: dict[str, nn.Module] = {
+            name: TagHead(features, parts.fusion.width, len(head.classes))
             for name, head in parts.tags.items()
         }
+        if parts.targets:
+            heads["targets"] = TargetHead(features, parts.fusion, len(TARGET_LABELS))
         super().__init__(text, image, mlfc, heads, dtype)
         self.spec = spec
 

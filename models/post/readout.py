@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from moodstream.models.post.rows import Inputs, Outputs
-from moodstream.models.post.spec import PostSpec
+from moodstream.models.post.spec import TARGET_LABELS, Calibrated, PostSpec, TagName
 from moodstream.models.spec import DECIMALS
+from moodstream.models.text.tokens import Place
 from moodstream.models.text.windows import window_weights
 
 
@@ -17,22 +19,48 @@ def sentiment(spec: PostSpec, rows: Sequence[Outputs], inputs: Inputs) -> np.nda
     return window_weights(shares, spec.labels) @ shares
 
 
-def read_out(spec: PostSpec, rows: Sequence[Outputs], inputs: Inputs) -> dict[str, Any]:
-    """`probabilities`, and a field for each other head that has read the post."""
+def read_out(
+    spec: PostSpec, rows: Sequence[Outputs], inputs: Inputs, has_words: bool
+) -> dict[str, Any]:
+    """`probabilities`, and a field for each head of tags."""
     shares = _window_shares(spec, rows, inputs)
     weights = window_weights(shares, spec.labels)
     fields = {"probabilities": _by_name(spec.labels, weights @ shares)}
-    for name, head in spec.architecture.tags.items():
-        if name in rows[0]:
-            logits = np.array([row[name] for row in rows], np.float64)
-            fields[name] = _by_name(head.classes, weights @ (1 + np.tanh(logits / 2)) / 2)
+    for name, head in spec.architecture.tags.items() if has_words else ():
+        fields[name] = _by_name(
+            head.classes, weights @ tag_shares(spec, name, [r[name] for r in rows])
+        )
     return fields
 
 
+def read_target(
+    spec: PostSpec, rows: Sequence[Outputs], places: Sequence[Place]
+) -> dict[str, float] | None:
+    """None if the model cannot tell. A name's places are joined as a post's windows are."""
+    if not (spec.architecture.targets and places):
+        return None
+    shares = target_shares(spec, [rows[at]["targets"][tokens].mean(0) for at, tokens in places])
+    return _by_name(TARGET_LABELS, window_weights(shares, TARGET_LABELS) @ shares)
+
+
+def tag_shares(spec: PostSpec, name: TagName, logits: ArrayLike) -> np.ndarray:
+    return (1 + np.tanh(_calibrated(spec, name, logits) / 2)) / 2
+
+
+def target_shares(spec: PostSpec, logits: ArrayLike) -> np.ndarray:
+    return _softmax(_calibrated(spec, "targets", logits))
+
+
 def _window_shares(spec: PostSpec, rows: Sequence[Outputs], inputs: Inputs) -> np.ndarray:
-    logits = np.array([row["sentiment"] for row in rows], np.float64)
-    if calibration := spec.calibration.get(inputs):
-        logits = logits / calibration.temperature + calibration.bias
+    return _softmax(_calibrated(spec, inputs, [row["sentiment"] for row in rows]))
+
+
+def _calibrated(spec: PostSpec, name: Calibrated, logits: ArrayLike) -> np.ndarray:
+    exact, calibration = np.array(logits, np.float64), spec.calibration.get(name)
+    return exact / calibration.temperature + calibration.bias if calibration else exact
+
+
+def _softmax(logits: np.ndarray) -> np.ndarray:
     odds = np.exp(logits - logits.max(1, keepdims=True))
     return odds / odds.sum(1, keepdims=True)
 

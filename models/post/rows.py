@@ -61,10 +61,12 @@ def as_arrays(rows: Sequence[Row], length: int) -> dict[str, np.ndarray]:
     return arrays
 
 
-def in_row_order(batches: Sequence[Batch], outputs: Iterable[Outputs]) -> list[Outputs]:
+def in_row_order(
+    batches: Sequence[Batch], outputs: Iterable[dict[str, Any]]
+) -> list[dict[str, Any]]:
     """Each row's share of its batch's outputs."""
     found = {}
     for (_, indices), batch in zip(batches, outputs, strict=True):
-        for place, index in enumerate(indices):
-            found[index] = {name: values[place] for name, values in batch.items()}
+        for index, values in zip(indices, zip(*batch.values(), strict=True), strict=False):
+            found[index] = dict(zip(batch, values, strict=True))
     return [found[index] for index in range(len(found))]

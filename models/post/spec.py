@@ -7,7 +7,12 @@ from pydantic import Field, model_validator
 from moodstream.models.post.rows import Inputs
 from moodstream.models.spec import ImageSpec, Strict, TextSpec
 
+TARGET_LABELS = ["negative", "neutral", "positive"]
 TagName = Literal["emotions", "sarcasm"]
+
+
+# Sentiment has a calibration for each kind of input, and every other head has one.
+Calibrated = Literal[Inputs, TagName, "targets"]
 
 
 class FusionSpec(Strict):
@@ -41,18 +46,19 @@ class Architecture(Strict):
     image: ImageSpec | None = None
     fusion: FusionSpec = FusionSpec()
     tags: dict[TagName, TagSpec] = {}
+    targets: bool = Field(False, description="A head for the feeling towards each name.")
 
     @model_validator(mode="after")
     def _has_a_backbone(self) -> Self:
         if not (self.text or self.image):
             raise ValueError("a model needs a `text` backbone, an `image` backbone or both")
-        if self.tags and not self.text:
-            raise ValueError("`tags` need a `text` backbone")
+        if (self.tags or self.targets) and not self.text:
+            raise ValueError("`tags` and `targets` need a `text` backbone")
         return self
 
 
 class Calibration(Strict):
-    """probabilities = softmax(logits / temperature + bias)"""
+    """logits / temperature + bias goes into the softmax, or for tags into the sigmoid."""
 
     temperature: float = Field(gt=0)
     bias: list[float]
@@ -63,4 +69,4 @@ class PostSpec(Strict):
     kind: Literal["mlfc"] = "mlfc"
     labels: list[str] = Field(min_length=2)
     architecture: Architecture
-    calibration: dict[Inputs, Calibration] = {}
+    calibration: dict[Calibrated, Calibration] = {}

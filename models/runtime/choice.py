@@ -48,7 +48,7 @@ def load_runtime(folder: Path, device: str, precision: Precision, map_batches: M
     precisions = (build / DESCRIPTION_FILE).read_text(encoding="utf-8")
     return Loaded(
         OnnxRuntime(build, map_batches),
-        TextReader(Tokenizer.from_file(str(build / TOKENIZER_FILE)), text.window) if text else None,
+        TextReader(Tokenizer.from_file(str(build / TOKENIZER_FILE)), text) if text else None,
         f"cpu with ONNX Runtime build {build.name}, {precisions}",
     )
 

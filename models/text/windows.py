@@ -22,26 +22,25 @@ _SENTENCE_ENDS = frozenset(".!?…。؟।")
 _NEUTRAL_WEIGHT = 1e-5
 
 
-def split_windows(text: str, encoding: Encoding, room: int) -> list[list[int]]:
+def split_windows(text: str, encoding: Encoding, room: int) -> list[range]:
     """Cut the tokens of `text` into windows of at most `room`, with every token in exactly one.
 
     A window ends with a sentence if it can, else with a word.
     """
-    ids = encoding.ids
-    if len(ids) <= room:
-        return [ids]
+    if (count := len(encoding)) <= room:
+        return [range(count)]
     ends = [end for _, end in encoding.offsets]
     windows, start = [], 0
-    while len(ids) - start > room:
+    while count - start > room:
         cuts = range(start + room, start + room // 4, -1)
         word_ends = [cut for cut in cuts if text[ends[cut - 1] : ends[cut - 1] + 1] == " "]
         sentence_ends = [
             cut for cut in word_ends or cuts if text[ends[cut - 1] - 1] in _SENTENCE_ENDS
         ]
         cut = (sentence_ends or word_ends or cuts)[0]
-        windows.append(ids[start:cut])
+        windows.append(range(start, cut))
         start = cut
-    return evenly_spread([*windows, ids[start:]], MOST_WINDOWS)
+    return evenly_spread([*windows, range(start, count)], MOST_WINDOWS)
 
 
 def evenly_spread(items: list[T], most: int) -> list[T]:

@@ -19,7 +19,7 @@ from moodstream.stream.records import Failure, VideoResult
 MOST_COLUMNS = 1000
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
 _NUMBER = re.compile(r"-?\d+([.,]\d+)?")
-_LAST = ("modalities", "terms", "intensity", "transcript", "warnings", "error")
+_LAST = ("modalities", "terms", "targets", "intensity", "transcript", "warnings", "error")
 
 
 class Sheet:
@@ -82,6 +82,8 @@ def _findings(scored: Scored) -> dict[str, Any]:
             found |= shares if isinstance(shares, dict) else {name: shares}
     found["modalities"] = "+".join(output.modalities)
     found["warnings"] = "; ".join(warning.message for warning in output.warnings)
+    if isinstance(output.targets, list):
+        found["targets"] = " | ".join(f"{t.term}: {t.label}" for t in output.targets)
     if isinstance(output.terms, list):
         found["terms"] = ", ".join(output.terms)
     if isinstance(output, VideoResult):

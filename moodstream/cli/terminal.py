@@ -52,6 +52,8 @@ class Printer:
             return
         score = "" if record["score"] is None else f"{record['score']:+6.2f}"
         notes = [warning["message"] for warning in record["warnings"]]
+        targets = record.get("targets", ())
+        notes += [f"{target['term']}: {target['label']}" for target in targets]
         notes += ["cached"] * record["cached"]
         detail = " ".join([*(f"[{note}]" for note in notes), text[:500]])
         if transcript := record.get("transcript"):

@@ -20,7 +20,7 @@ from moodstream.feeds.posts import (
 Event = Post | Deleted | Rejected
 Reader = Callable[[Fields, FeedOptions], Iterator[Fields | Deleted]]
 
-_USERS_OWN_FIELDS = ("meta", "label", "back_translation")
+_USERS_OWN_FIELDS = ("meta", "targets", "label", "back_translation", "emotions", "sarcastic")
 
 
 def parse_events(raw: bytes, options: FeedOptions) -> list[Event]:

@@ -9,7 +9,7 @@ import msgspec
 import narwhals
 import numpy as np
 
-from moodstream.feeds.files.columns import Columns, with_media
+from moodstream.feeds.files.columns import LABEL_FIELDS, Columns, from_cells
 from moodstream.feeds.files.entries import FileError
 from moodstream.feeds.posts import Fields
 
@@ -69,8 +69,10 @@ def _post(header: list[str], places: dict[str, int], cells: list[Any]) -> Fields
         # A gap turns a column of whole numbers into floats, which round the long ones.
         exact = post["id"].is_integer() and abs(post["id"]) < 2**53
         post["id"] = int(post["id"]) if exact else None
-    used = {at for field, at in places.items() if field != "label" and post[field] is not None}
+    used = {
+        at for field, at in places.items() if field not in LABEL_FIELDS and post[field] is not None
+    }
     others = {header[at]: c for at, c in enumerate(cells) if at not in used and c is not None}
-    return with_media(post) | {
+    return from_cells(post) | {
         "meta": (others["meta"] if [*others] == ["meta"] else others) or None
     }

@@ -22,6 +22,8 @@ ErrorCode = Literal[
     "output_rejected",
     "internal_error",
 ]
+MOST_TARGETS = 50
+TARGET_CHARS = 200
 ERROR_CODES: tuple[str, ...] = get_args(ErrorCode)
 
 
@@ -56,6 +58,13 @@ class Video(Medium):
             raise ValueError("Expected 0 <= `start` < `end`")
 
 
+class Target(msgspec.Struct, omit_defaults=True):
+    """A name to judge the post's feeling towards."""
+
+    term: str
+    label: Any = None  # read only by training and evaluation
+
+
 class Post(msgspec.Struct):
     """Needs `text`, `images` or `video`. Null is absent, and unknown fields are ignored."""
 
@@ -66,11 +75,18 @@ class Post(msgspec.Struct):
     created_at: str | None = None
     lang: str | None = None
     meta: Any = None
+    targets: list[str | Target] | None = None
+
+    @property
+    def target_names(self) -> list[str]:
+        return [t if isinstance(t, str) else t.term for t in self.targets or ()]
 
 
 class LabelledPost(Post):
     label: str | int | None = None
     back_translation: str | None = None
+    emotions: list[str] | None = None
+    sarcastic: bool | int | str | None = None
 
 
 class Deleted(msgspec.Struct, kw_only=True):
@@ -172,6 +188,9 @@ def _check_content(post: Post, limits: Limits) -> None:
     _check_size("images", len(post.images or ()), limits.max_images, "images")
     _check_size("created_at", len(post.created_at or ""), limits.max_id_chars, "characters")
     _check_size("lang", len(post.lang or ""), limits.max_id_chars, "characters")
+    _check_size("targets", len(post.targets or ()), MOST_TARGETS, "names")
+    for name in post.target_names:
+        _check_size("targets[].term", len(name), TARGET_CHARS, "characters")
     if post.video:
         transcript = post.video.transcript or ""
         _check_size("video.transcript", len(transcript), limits.max_text_chars, "characters")

@@ -13,11 +13,12 @@ import numpy as np
 from cachetools import LRUCache
 
 from moodstream.models.images.decoding import LARGE_PIXELS
-from moodstream.models.post.readout import read_out
+from moodstream.models.post.readout import read_out, read_target
 from moodstream.models.post.rows import Outputs, Row, picture_of, windows_to_read
 from moodstream.models.post.spec import PostSpec
 from moodstream.models.runtime.choice import load_runtime
 from moodstream.models.store.folder import read_spec
+from moodstream.models.text.tokens import Tokenised
 from moodstream.stream.host.engine import Engine
 from moodstream.stream.host.pictures import PictureDecoder
 from moodstream.stream.host.protocol import Answer, Deferred, Job, Request, Verdict
@@ -29,7 +30,7 @@ REMEMBERED_IMAGE_BYTES = 8 * 1024 * 1024
 BATCHED_CHARS = 2000
 BATCHED_PICTURES = 4
 # A job alone takes the cores for about a tenth of a second at a time, and then queues again.
-ROWS_PER_CORE = 8
+TOKENS_PER_CORE = 512
 # However many such jobs there are, a batch finds only this many of their turns ahead of it.
 TURNS_AT_ONCE = 2
 
@@ -72,6 +73,8 @@ class PostEngine(Engine):
             self.folder, settings.device, settings.precision, self.threads.map
         )
         image = spec.architecture.image
+        window = text.window if (text := spec.architecture.text) else 1
+        self._rows_in_a_turn = max(TOKENS_PER_CORE // window, 1) * self.cores
         size = image.size if image else 0
         self._decoder = PictureDecoder(size, settings.max_image_pixels, self.cores)
         self._remembered: LRUCache[bytes, np.ndarray] = LRUCache(
@@ -87,13 +90,14 @@ class PostEngine(Engine):
         jobs = [job for job, later in zip(request.jobs, deferred, strict=True) if not later]
         seen = self._see(jobs, pace)
         with pace.stage("tokenise"):
-            rows = pace.take(lambda jobs: self._rows(jobs, seen), jobs)
+            texts = pace.take(self._tokenise, jobs)
+        rows = [_rows(job, text, seen) for job, text in zip(jobs, texts, strict=True)]
         with pace.stage("forward"):
-            turns = pace.turns([row for found in rows for row in found], ROWS_PER_CORE * self.cores)
+            turns = pace.turns([row for found in rows for row in found], self._rows_in_a_turn)
             outputs = (found for turn in turns for found in pace.take(self._runtime.run, turn))
             verdicts = (
-                self._verdict(job, found, [*islice(outputs, len(found))], seen)
-                for job, found in zip(jobs, rows, strict=True)
+                self._verdict(job, text, found, [*islice(outputs, len(found))], seen)
+                for job, text, found in zip(jobs, texts, rows, strict=True)
             )
             replies = [Deferred() if later else next(verdicts) for later in deferred]
         return Answer(replies, pace.seconds, self._runtime.memory_bytes())
@@ -125,22 +129,26 @@ class PostEngine(Engine):
                     self._remembered[picture.digest] = own
         return seen
 
-    def _rows(self, jobs: list[Job], seen: Seen) -> list[list[Row]]:
-        """Each job's rows: none if it holds nothing that this model reads."""
-        reader, rows = self._reader, []
-        texts = reader.windows([job.text or "" for job in jobs]) if reader else [[] for _ in jobs]
-        for job, windows in zip(jobs, texts, strict=True):
-            frames = [f for p in job.pictures if not isinstance(f := seen[p.digest], str)]
-            picture = picture_of(np.concatenate(frames)) if frames else None
-            has_words = bool(reader and reader.has_words(windows))
-            read = windows_to_read(windows if job.text else [], has_words, bool(frames))
-            rows.append([Row(window, picture) for window in read])
-        return rows
+    def _tokenise(self, jobs: list[Job]) -> list[Tokenised]:
+        if self._reader is None:
+            return [Tokenised([], False, [])] * len(jobs)
+        return self._reader.read([job.text or "" for job in jobs], [job.targets for job in jobs])
 
-    def _verdict(self, job: Job, rows: list[Row], outputs: list[Outputs], seen: Seen) -> Verdict:
+    def _verdict(
+        self, job: Job, text: Tokenised, rows: list[Row], outputs: list[Outputs], seen: Seen
+    ) -> Verdict:
         found = (seen[picture.digest] for picture in job.pictures)
         failed = {at: cause for at, cause in enumerate(found) if isinstance(cause, str)}
         if not rows:
             return Verdict(self.ready.model, [], {}, failed)
-        fields = read_out(self._spec, outputs, inputs := rows[0].inputs)
-        return Verdict(self.ready.model, inputs.split("+"), fields, failed)
+        fields = read_out(self._spec, outputs, inputs := rows[0].inputs, text.has_words)
+        targets = [read_target(self._spec, outputs, places) for places in text.targets]
+        return Verdict(self.ready.model, inputs.split("+"), fields, failed, targets)
+
+
+def _rows(job: Job, text: Tokenised, seen: Seen) -> list[Row]:
+    """None if the job holds nothing that this model reads."""
+    frames = [f for p in job.pictures if not isinstance(f := seen[p.digest], str)]
+    picture = picture_of(np.concatenate(frames)) if frames else None
+    windows = windows_to_read(text.windows if job.text else [], text.has_words, bool(frames))
+    return [Row(window, picture) for window in windows]

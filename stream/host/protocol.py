@@ -8,6 +8,8 @@ from typing import Any, Literal, Self
 import msgspec
 import numpy as np
 
+from moodstream.feeds.unicode import Span
+
 HEADER = struct.Struct("!Q")  # the length of a pickled (number of the request, message)
 
 Role = Literal["post", "video"]
@@ -28,6 +30,7 @@ class Picture(msgspec.Struct, frozen=True):
 class Job(msgspec.Struct, frozen=True):
     text: str | None = None
     pictures: tuple[Picture, ...] = ()
+    targets: tuple[list[Span], ...] = ()  # where each is named in `readable(text)`
 
 
 class ClipJob(msgspec.Struct):
@@ -64,6 +67,7 @@ class Verdict(msgspec.Struct):
     modalities: list[str]
     outputs: dict[str, Any]  # fields of the result; empty if nothing in the job could be read
     failed_images: dict[int, str] = {}
+    targets: list[dict[str, float] | None] = []  # the probabilities of each that could be judged
 
 
 class Ready(msgspec.Struct):

@@ -20,6 +20,7 @@ from moodstream.stream.pipeline.cache import VerdictCache
 from moodstream.stream.pipeline.canary import canary_record
 from moodstream.stream.pipeline.model_client import ModelClient
 from moodstream.stream.pipeline.sharing import Sharing
+from moodstream.stream.pipeline.targets import Targets
 from moodstream.stream.pipeline.video_judge import VideoJudge
 from moodstream.stream.records import Notice, Result, VideoResult, label_of, score_of
 from moodstream.stream.settings import ScoringSettings
@@ -29,6 +30,8 @@ log = logging.getLogger(__name__)
 # What an image or a long text costs in short posts, so that no batch runs for long.
 POSTS_PER_IMAGE = 16
 CHARS_PER_POST = 400
+# Compiling a name's pattern takes as long as searching this many characters.
+OWN_TARGET_COST = 1000
 
 Judged = tuple[Verdict, bool]  # and whether it came from the cache
 
@@ -90,24 +93,28 @@ class Scorer:
 
     async def _score(self, post: Post, post_id: str) -> Result:
         problems: dict[str, str] = {}
+        targets = None
+        if self._terms or post.targets:
+            size = len(post.text or "") + OWN_TARGET_COST * len(post.targets or ())
+            targets = await aside_if_large(size, Targets, post, self._terms)
+        spans = targets.spans if targets else ()
         if post.images and (post.video or (await self.post_model.started()).reads_images):
             async with self._media.pictures(post.images) as media:
                 read = {at: found for at, found in enumerate(media) if isinstance(found, Picture)}
-                job = Job(post.text, tuple(read.values()))
+                job = Job(post.text, tuple(read.values()), spans)
                 verdict, cached = await self._judge(job, post.video, problems)
             failed = {at: str(e) for at, e in enumerate(media) if isinstance(e, MediaError)}
             failed |= {list(read)[at]: cause for at, cause in verdict.failed_images.items()}
             problems |= {f"images[{at}]": cause for at, cause in sorted(failed.items())}
         else:
-            verdict, cached = await self._judge(Job(post.text), post.video, problems)
+            verdict, cached = await self._judge(Job(post.text, (), spans), post.video, problems)
 
         warnings = [Notice("media_failed", f"`{at}`: {cause}") for at, cause in problems.items()]
         if verdict.outputs:
             result = _result(post, post_id, verdict, cached, warnings)
-            if self._terms.names:
-                texts = post.text or "", verdict.outputs.get("transcript", "")
-                size = sum(map(len, texts))
-                result.terms = await aside_if_large(size, self._terms.found_in, *texts)
+            if targets:
+                heard = verdict.outputs.get("transcript", "")
+                await aside_if_large(len(heard), targets.add_to, result, verdict.targets, heard)
             return result
         if warnings:
             raise Rejected("media_failed", "; ".join(warning.message for warning in warnings))
@@ -128,7 +135,7 @@ class Scorer:
             if job == Job():
                 return Verdict("", [], {}), False
         ready = await self.post_model.started()
-        job = job if ready.reads_images else Job(job.text)
+        job = job if ready.reads_images else Job(job.text, (), job.targets)
         return await self._once(ready, job, (), lambda: self._judge_post(job))
 
     async def _judge_video(self, job: Job, video: Video) -> Judged:
@@ -146,7 +153,7 @@ class Scorer:
             if not (job.text and job.pictures):
                 raise
             # Decoders are the likely culprits, so try the text alone.
-            verdict = await self.post_model.judge(Job(job.text))
+            verdict = await self.post_model.judge(Job(job.text, (), job.targets))
             verdict.failed_images = dict.fromkeys(range(len(job.pictures)), rejected.message)
             return verdict
 
@@ -159,7 +166,13 @@ class Scorer:
     ) -> Judged:
         """Equal content is judged once: by the cache, or by a call that is already under way."""
         # From the media's bytes, not their URL or path: what those hold can change.
-        content = (ready.engine, job.text, [picture.digest for picture in job.pictures], video)
+        content = (
+            ready.engine,
+            job.text,
+            job.targets,
+            [picture.digest for picture in job.pictures],
+            video,
+        )
         key = hashlib.sha256(ascii(content).encode()).hexdigest()
         return await self._sharing.once(key, lambda: self._cached(key, ready, judge))
 

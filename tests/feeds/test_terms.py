@@ -33,3 +33,14 @@ def test_matching(text, found):
 def test_any_listing_and_text_give_some_of_the_names(text, listing):
     terms = Terms(listing)
     assert set(terms.found_in(text, None, "&#" + "9" * 5000)) <= set(terms.names)
+
+
+def test_spans_are_those_of_the_text_however_folding_stretches_it():
+    text = "Straße ACME, İ #AcmeFail @roadhelp https://a.example/acme"
+    spans = TERMS.spans_in(text)["Acme"]
+    assert [text[start:end] for start, end in spans] == ["ACME", "#AcmeFail", "@roadhelp"]
+
+
+def test_a_literal_name_has_no_special_character():
+    names = Terms.literal(["Smith, Jones", "A|B", "-minus", " "])
+    assert names.found_in("Smith, Jones and -minus, but A and B") == ["Smith, Jones", "-minus"]

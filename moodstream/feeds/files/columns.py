@@ -29,10 +29,16 @@ HEADERS = {
     "lang": ("language",),
     "label": ("sentiment",),
     "back_translation": (),
+    "targets": (),
+    "emotions": (),
+    "sarcastic": (),
 }
+LABEL_FIELDS = ("label", "emotions", "sarcastic")  # scoring passes these on in `meta`
 _CONTENT = ("text", "images", "video")
 # What a spreadsheet leaves of a long id. Many posts would share it, and replace each other.
 _ROUNDED_ID = re.compile(r"\d[.,]\d+E\+\d+", re.IGNORECASE)
+_BETWEEN_TARGETS = re.compile(r" ?[|\n] ?")
+_LABELLED_TARGET = re.compile(r"(.+)[:=] ?(negative|neutral|positive)", re.IGNORECASE)
 _BETWEEN_IMAGES = re.compile(r"\s*[|\n]\s*|[,;\s]+(?=https?://)")
 
 
@@ -97,18 +103,29 @@ class PostTable:
         post: Fields = {f: cell for f, at in self._columns.items() if (cell := cells[at].strip())}
         if _ROUNDED_ID.fullmatch(post.get("id", "")):
             del post["id"]
-        used = {at for field, at in self._columns.items() if field in post and field != "label"}
+        used = {
+            at for field, at in self._columns.items() if field in post and field not in LABEL_FIELDS
+        }
         others = {names[at]: c for at, c in enumerate(cells) if at not in used and c.strip()}
-        return with_media(post) | ({"meta": others} if others else {})
+        return from_cells(post) | ({"meta": others} if others else {})
 
 
-def with_media(post: Fields) -> Fields:
-    """Where media are given as bare paths or links."""
+def from_cells(post: Fields) -> Fields:
+    """Where lists and media are given as plain text."""
     if isinstance(images := post.get("images"), str):
         post["images"] = [_medium(place) for place in _BETWEEN_IMAGES.split(images) if place]
     if isinstance(video := post.get("video"), str):
         post["video"] = _medium(video) | {"transcript": post.pop("transcript", None)}
+    if isinstance(targets := post.get("targets"), str):
+        post["targets"] = [_target(name) for name in _BETWEEN_TARGETS.split(targets) if name]
+    if isinstance(emotions := post.get("emotions"), str):
+        post["emotions"] = re.findall(r"[^\s|,;]+", emotions)
     return post
+
+
+def _target(cell: str) -> Fields:
+    labelled = _LABELLED_TARGET.fullmatch(cell)
+    return {"term": labelled[1].strip(), "label": labelled[2]} if labelled else {"term": cell}
 
 
 def _medium(place: str) -> Fields:

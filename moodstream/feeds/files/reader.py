@@ -8,7 +8,7 @@ from io import BufferedReader
 from pathlib import Path
 from typing import Any, Literal
 
-from moodstream.feeds.files.columns import HEADERS, PostTable, with_media
+from moodstream.feeds.files.columns import HEADERS, PostTable, from_cells
 from moodstream.feeds.files.entries import Entry, FileError
 from moodstream.feeds.files.json_values import json_values
 from moodstream.feeds.files.lines import NOT_UTF8, json_lines, text_lines
@@ -89,7 +89,7 @@ class PostFile:
                 continue
             unseen -= fields.keys()
             chosen = {field: fields.get(name) for field, name in self._columns.items()}
-            yield entry._replace(record=to_json(fields | with_media(chosen)))
+            yield entry._replace(record=to_json(fields | from_cells(chosen)))
         # A picture or a label may be absent throughout. The posts' text or id cannot be.
         needed = unseen & {self._columns.get("text"), self._columns.get("id")}
         if last and needed:

@@ -42,7 +42,11 @@ def scored(runtime, size, together=True):
     rows.insert(7, Row([], pictures[0]))
     found = runtime.run(rows) if together else [runtime.run([row])[0] for row in rows]
     assert ["emotions" in outputs for outputs in found] == [bool(row.window) for row in rows]
-    return np.concatenate([row[name] for row in found for name in row if name != "representation"])
+    for row, outputs in zip(rows, found, strict=True):
+        del outputs["representation"]
+        if row.window:
+            outputs["targets"] = outputs["targets"][: len(row.window)].ravel()
+    return np.concatenate([values for outputs in found for values in outputs.values()])
 
 
 @pytest.fixture(scope="module")

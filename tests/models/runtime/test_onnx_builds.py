@@ -19,12 +19,18 @@ def outputs(folder, precision="auto"):
     if read_spec(folder, PostSpec).architecture.image:
         (picture,) = runtime.see([np.full((16, 16, 3), 90, np.uint8)])
         rows += [Row([], picture), *(row._replace(picture=picture) for row in rows)]
-    return runtime.run(rows), description
+    found = runtime.run(rows)
+    for row, each in zip(rows, found, strict=True):
+        if "targets" in each:  # each runtime pads in its own way
+            each["targets"] = each["targets"][: len(row.window)]
+    return found, description
 
 
 @pytest.mark.parametrize("modalities", [("text", "image"), ("text",), ("image",)], ids="+".join)
 def test_its_export_gives_every_output_that_pytorch_gives(new_model, modalities):
-    folder = new_model(*modalities, tags=TAGS if "text" in modalities else {})
+    folder = new_model(
+        *modalities, **{"tags": TAGS, "targets": True} if "text" in modalities else {}
+    )
     found, description = outputs(folder)
     assert "ONNX Runtime" in description
     assert ("sarcasm" in found[0]) == ("text" in modalities)

@@ -10,6 +10,12 @@ from moodstream.models.text.preparation import prepare_text
     [
         ("#WorstServiceEver", "worst service ever"),
         ("#iPhone15Sucks #not_happy #NYCTraffic", "i phone 15 sucks not happy nyc traffic"),
+        (
+            "#worstserviceever #notimpressed #therapist #buenosdias",
+            "worst service ever not impressed therapist buenos dias",
+        ),
+        ("dÃ©Ã§u ð\x9f\x98¡", "déçu (angry)"),
+        ("NÃO, café Ångström", "não, café Ångström"),
         ("#Bad#Worse", "bad worse"),
         ("RT @happy_customer: late again", "late again"),
         ("@joy@happy.social @love.bsky.social late", "late"),
@@ -38,6 +44,20 @@ from moodstream.models.text.preparation import prepare_text
 )
 def test_preparation(text, prepared):
     assert prepare_text(text) == prepared
+
+
+@pytest.mark.parametrize(
+    ("text", "prepared"),
+    [
+        ("RT @happy_customer: Booking.com is late a.com/x", "@ @ is late"),
+        ("@a @b @c @d late", "@ late"),
+        ("@a https://a.example", ""),
+        ("hills 🔥🔥 😡", "hills (fire) (angry)"),
+    ],
+    ids=ascii,
+)
+def test_the_second_preparation_marks_names_and_leaves_some_emoji_open(text, prepared):
+    assert prepare_text(text, 2) == prepared
 
 
 def test_every_emoji_is_spelled_out():

@@ -19,19 +19,20 @@ def combine_windows(windows, labels):
 def test_every_token_is_in_exactly_one_window(text, room):
     encoding = TOKENIZER.encode(text)
     windows = split_windows(text, encoding, room)
-    assert [token for window in windows for token in window] == encoding.ids
+    assert [at for window in windows for at in window] == list(range(len(encoding)))
     assert max(map(len, windows)) <= room
 
 
 def test_a_window_ends_with_a_sentence():
     text = "a a a a. b b b b b."
-    assert split_windows(text, TOKENIZER.encode(text), 8) == [[0, 0, 0, 0, 2], [1] * 5 + [2]]
+    assert split_windows(text, TOKENIZER.encode(text), 8) == [range(5), range(5, 11)]
 
 
 def test_a_text_that_expands_past_any_language_is_sampled_to_its_end():
     text = "a " * 12 * MOST_WINDOWS + "b " * 60
     windows = split_windows(text, TOKENIZER.encode(text), 6)
-    assert (len(windows), windows[0], windows[-1]) == (MOST_WINDOWS, [0] * 6, [1] * 6)
+    assert (len(windows), windows[0].start) == (MOST_WINDOWS, 0)
+    assert windows[-1].start > 12 * MOST_WINDOWS
 
 
 def test_filler_does_not_drown_an_opinion():
