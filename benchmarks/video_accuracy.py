@@ -14,10 +14,11 @@ from benchmarks.deployment import Posts, round_trip, running_worker, score_sets
 from benchmarks.synthetic_speech import RATE, speak, write_clip
 from benchmarks.tables import print_findings
 from moodstream.train.config_files import load_config
+from moodstream.train.label_files import label_rows
 from moodstream.train.post.metrics import calibration_error
 from moodstream.train.report import with_intervals
 from moodstream.train.video.config import VideoConfig
-from moodstream.train.video.items import Item, label_rows, load_items
+from moodstream.train.video.items import Item, load_items
 from moodstream.train.video.metrics import classes_of, figures
 
 SPOKEN_SENTENCES = 100

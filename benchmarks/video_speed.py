@@ -14,7 +14,7 @@ from benchmarks.deployment import resident_mb, round_trip, running_worker
 from benchmarks.synthetic_speech import RATE, speak, write_clip
 from moodstream.stream.local.launcher import LocalWorker
 from moodstream.stream.settings import KafkaSettings
-from moodstream.train.video.items import label_rows
+from moodstream.train.label_files import label_rows
 
 TEXT_POSTS_PER_SECOND = 20
 SENTENCES = 12

@@ -7,6 +7,7 @@ from platformdirs import user_cache_path
 from pydantic import Field, field_validator
 
 from moodstream.models.spec import Precision, Strict
+from moodstream.train.configs import WRITTEN
 
 FAULTS_SHOWN = 20
 
@@ -34,6 +35,7 @@ class Stage(Strict):
 class RunConfig(Strict):
     output: Path
     data_dir: Path = Field(Path("../shared/data"), description="Where the public data sets are.")
+    written_dir: Path = Field(WRITTEN, description="Where the project's own posts are.")
     init: str | None = Field(None, description="Start from this model in place of `model`.")
     stages: dict[str, Stage] = Field(min_length=1)
     batch_size: int = Field(32, gt=0, description="For each process.")

@@ -8,11 +8,17 @@ SPLITS = ("train", "dev", "test")
 
 @dataclass(frozen=True)
 class Example:
+    """Any of its labels may be missing."""
+
     place: str  # file and line, for messages
-    label: str
+    label: str | None
     text: str | None
     images: tuple[Path | bytes, ...] = ()
     back_translation: str | None = None
+    targets: tuple[tuple[str, str], ...] = ()  # each name with its label
+    emotions: tuple[str, ...] | None = None
+    sarcastic: bool | None = None
+    twin: str | None = None  # another text, which must get the same verdict
 
 
 Splits = dict[str, list[Example]]

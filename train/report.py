@@ -35,12 +35,14 @@ class Findings:
     examples: int
     metrics: dict[str, float]
     intervals: dict[str, tuple[float, float]]
-    picture: str
+    picture: str | None
 
-    def cells(self) -> dict[str, str]:
+    def cells(self, metrics: list[str]) -> dict[str, str]:
         cells = {"data": self.data, "split": self.split, "examples": str(self.examples)}
-        for name, value in self.metrics.items():
-            cells[name] = as_figure(value, self.intervals[name])
+        for name in metrics:
+            cells[name] = (
+                as_figure(self.metrics[name], self.intervals[name]) if name in self.metrics else ""
+            )
         return cells
 
 
@@ -68,10 +70,12 @@ def write_report(
     _plot_learning(history, metrics, folder / "learning.png")
     report = {"results": [asdict(result) for result in results], "history": history}
     (folder / "metrics.json").write_text(json.dumps(report, indent=1))
-    _write_page(folder / "index.html", str(folder.parent), results)
-    table = Table(*results[0].cells(), box=None)
-    for result in results:
-        table.add_row(*map(Text, result.cells().values()))
+    names = list(dict.fromkeys(name for result in results for name in result.metrics))
+    rows = [result.cells(names) for result in results]
+    _write_page(folder / "index.html", str(folder.parent), results, rows)
+    table = Table(*rows[0], box=None)
+    for row in rows:
+        table.add_row(*map(Text, row.values()))
     Console(width=200).print(table)
 
 
@@ -91,15 +95,16 @@ def _plot_learning(history: list[dict[str, Any]], metrics: dict[str, str], path:
     figure.savefig(path)
 
 
-def _write_page(path: Path, title: str, results: list[Findings]) -> None:
-    rows = [result.cells() for result in results]
+def _write_page(
+    path: Path, title: str, results: list[Findings], rows: list[dict[str, str]]
+) -> None:
     lines = [_HEAD, f"<h1>{escape(title)}</h1>", "<table>"]
     lines.append("<tr>" + "".join(f"<th>{column}" for column in rows[0]))
     lines += ["<tr>" + "".join(f"<td>{escape(cell)}" for cell in row.values()) for row in rows]
     lines.append("</table><p>In brackets: 95% bootstrap intervals.")
     lines.append("Dev figures are optimistic: dev chose the epoch and fitted the calibration.")
     lines.append('<h2>Learning curves</h2><img src="learning.png" alt="Learning curves">')
-    for result in results:
+    for result in (result for result in results if result.picture):
         lines.append(f"<h2>{escape(result.data)}, {result.split}</h2>")
         lines.append(f'<img src="{result.picture}" alt="Predictions against labels">')
     path.write_text("\n".join(lines), encoding="utf-8")

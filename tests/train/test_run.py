@@ -21,6 +21,8 @@ from moodstream.train.post.metrics import calibration_error
 from moodstream.train.trainer import Trainer
 from tests.engines import job, labels_of, shares_of
 
+pytestmark = pytest.mark.slow
+
 
 def train(config_file, *overrides):
     config = load_config(config_file, overrides)
@@ -164,7 +166,6 @@ def test_labels_stay_text_in_the_report(config_file, posts, write_posts):
     assert "<b>" not in (output / "report" / "index.html").read_text()
 
 
-@pytest.mark.slow
 def test_two_processes_train_one_model_through_torchrun(config_file, tmp_path):
     torchrun = [
         "torch.distributed.run",
@@ -184,7 +185,6 @@ def test_two_processes_train_one_model_through_torchrun(config_file, tmp_path):
     assert report(tmp_path / "run")["results"][0]["metrics"]["accuracy"] > 90
 
 
-@pytest.mark.slow
 def test_fine_tuning_teaches_the_shipped_model_a_users_jargon(write_posts, tmp_path, no_report):
     meanings = {"zorp": "Positive", "blick": "negative ", "wug": "NEUTRAL"}
     file = write_posts(

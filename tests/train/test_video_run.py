@@ -18,6 +18,8 @@ from moodstream.train.video.items import load_items
 from moodstream.train.video.metrics import figures, fit_ordinal
 from tests.recordings import REVIEW
 
+pytestmark = pytest.mark.slow
+
 
 def train(tmp_path, name, *overrides):
     config = load_config(name, [f"output={tmp_path}/run", f"cache={tmp_path}/cache", *overrides])
@@ -89,7 +91,6 @@ def test_a_pickle_cannot_run_code(tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
-@pytest.mark.slow
 def test_fine_tuning_on_a_folder_of_raw_clips(tmp_path):
     (tmp_path / "Raw" / "v").mkdir(parents=True)
     shutil.copy(REVIEW, tmp_path / "Raw" / "v" / "1.mp4")

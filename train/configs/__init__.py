@@ -3,6 +3,7 @@
 from pathlib import Path
 
 CONFIGS = Path(__file__).parent
+WRITTEN = CONFIGS.parent / "written"  # the project's own posts
 
 
 def packaged_configs() -> list[str]:

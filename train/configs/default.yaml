@@ -1,7 +1,8 @@
-# The shipped model: `default-text` with its backbone frozen, learning to use images.
+# The shipped model: `default-heads` with its backbone frozen, learning to use images.
 extends: default-text
-init: runs/default-text
+init: runs/default-heads
 model:
+  text: {window: 96, preparation: 2}
   image:
     name: google/siglip-base-patch16-224
     revision: 7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed
@@ -31,6 +32,21 @@ data:
     per_class: 480
     metric: macro_recall
     weight: 2.5
+  # What the project's own posts taught the words must hold beside a picture too.
+  written:
+    train:
+      - ${written_dir}/service.jsonl
+      - ${written_dir}/composition.jsonl
+      - ${written_dir}/figurative.jsonl
+      - ${written_dir}/tone.jsonl
+      - ${written_dir}/japanese-portuguese.jsonl
+    dev_share: 0.03
+    derive: with_pictures
+    pictures: mvsa
+    neutral_share: 0.4
+    limit: 1500
+    per_class: 200
+    calibrates: false
   images:
     train: ${data_dir}/mvsa-single/train.jsonl
     dev: ${data_dir}/mvsa-single/dev.jsonl

@@ -5,6 +5,7 @@ model:
   fusion: {dropout: 0.1}
 data:
   pictured: null
+  written: null
   images: null
   mvsa: {test: "${data_dir}/mvsa-single/test.jsonl"}
 stages:

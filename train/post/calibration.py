@@ -1,14 +1,16 @@
-"""Fitting a temperature and class biases on dev data, for each kind of input."""
+"""Fitting a temperature and class biases on dev data, for each head and kind of input."""
 
 from collections import defaultdict
+from typing import get_args
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import log_softmax
+from scipy.special import log_expit, log_softmax
 
-from moodstream.models.post.rows import Inputs
-from moodstream.models.post.spec import Calibration
+from moodstream.models.post.rows import Inputs, Outputs
+from moodstream.models.post.spec import Calibrated, Calibration
 from moodstream.train.post.config import DataSet
+from moodstream.train.post.evaluation import Head, logits_and_truth
 from moodstream.train.post.metrics import class_weights
 from moodstream.train.post.rows import RowSets
 
@@ -17,26 +19,38 @@ PRIOR_POSTS = 3
 
 
 def calibrate(
-    dev: RowSets, logits: dict[str, np.ndarray], specs: dict[str, DataSet]
-) -> dict[Inputs, Calibration]:
+    dev: RowSets, outputs: dict[str, list[Outputs]], specs: dict[str, DataSet]
+) -> dict[Calibrated, Calibration]:
     parts = defaultdict(list)
     for name, rows in dev.items():
-        truth, kinds = np.array([row.label for row in rows]), np.array([row.inputs for row in rows])
-        for inputs in {row.inputs for row in rows}:
-            chosen = kinds == inputs
-            weights = class_weights(truth[chosen], specs[name].balance)
-            weights *= specs[name].weight * chosen.mean()
-            parts[inputs].append((logits[name][chosen], truth[chosen], weights))
+        for calibrated in get_args(Calibrated) if specs[name].calibrates else ():
+            head: Head = "sentiment" if calibrated in get_args(Inputs) else calibrated
+            chosen = [
+                at for at, row in enumerate(rows) if head != "sentiment" or row.inputs == calibrated
+            ]
+            logits, truth = logits_and_truth(
+                head, [rows[at] for at in chosen], [outputs[name][at] for at in chosen]
+            )
+            if len(truth):
+                even = np.full(len(truth), 1 / len(truth))
+                weights = class_weights(truth, specs[name].balance) if truth.ndim == 1 else even
+                weights *= specs[name].weight * len(chosen) / len(rows)
+                parts[calibrated].append((logits, truth, weights))
     return {
-        inputs: fit_calibration(*map(np.concatenate, zip(*parts[inputs], strict=True)))
-        for inputs in sorted(parts)
+        calibrated: fit_calibration(*map(np.concatenate, zip(*parts[calibrated], strict=True)))
+        for calibrated in sorted(parts)
     }
 
 
 def fit_calibration(logits: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> Calibration:
+    """truth: each item's class, or for tags whether each class holds."""
+
     def loss(parameters: np.ndarray) -> float:
         scaled = logits / np.exp(parameters[0]) + parameters[1:]
-        likelihood = log_softmax(scaled, axis=1)[np.arange(len(truth)), truth]
+        if truth.ndim == 1:
+            likelihood = log_softmax(scaled, axis=1)[np.arange(len(truth)), truth]
+        else:
+            likelihood = log_expit(np.where(truth, scaled, -scaled)).sum(1)
         pull = PRIOR_POSTS / len(truth) * parameters @ parameters
         return float(pull - np.average(likelihood, weights=weights))
 

@@ -13,15 +13,22 @@ from moodstream.feeds.files.reader import PostFile
 from moodstream.feeds.limits import FeedOptions, Limits
 from moodstream.feeds.media import MediaError, read_inline
 from moodstream.feeds.posts import LabelledPost, Medium, Rejected, parse_object
+from moodstream.models.post.spec import TARGET_LABELS
 from moodstream.train.config import TrainingError, raise_faults
-from moodstream.train.examples import Example, Splits
+from moodstream.train.examples import SPLITS, Example, Splits
+from moodstream.train.label_files import NEUTRAL_WITHIN, mmsa_rows
 from moodstream.train.post import derived
 from moodstream.train.post.config import DataSet, PostConfig
+from moodstream.train.post.identity import identity_twins
+from moodstream.train.post.labels import emotions_of, label_of, sarcasm_of, targets_of
 from moodstream.train.post.mvsa import read_mvsa
+from moodstream.train.post.names import joined, label_from_targets, renamed
 from moodstream.train.sampling import at_most
 
 # Not the run's seed: runs with different seeds must share their splits to be compared.
 SPLIT_SEED = 0
+# These make as many examples as are asked for.
+_MAKERS = {"renamed": renamed, "joined": joined, "identity_twins": identity_twins}
 
 
 def load_data(config: PostConfig, labels: list[str] | None) -> tuple[dict[str, Splits], list[str]]:
@@ -30,18 +37,20 @@ def load_data(config: PostConfig, labels: list[str] | None) -> tuple[dict[str, S
     data = {
         name: _read_splits(spec, config.score_test, faults) for name, spec in config.data.items()
     }
-    found = {e.label.casefold(): e.label for splits in data.values() for e in splits["train"]}
-    labels = labels or sorted(found.values())
+    given = (e.label for splits in data.values() for e in splits.get("train", ()))
+    found = {label.casefold(): label for label in given if label}
+    labels = labels or sorted(found.values()) or TARGET_LABELS
     data = {name: _match_labels(splits, labels, faults) for name, splits in data.items()}
     raise_faults(faults)
     if len(labels) < 2:
         raise TrainingError(f"training needs two classes or more; the data has {labels}")
-    if empty := [label for label in labels if label.casefold() not in found]:
+    if empty := [label for label in labels if found and label.casefold() not in found]:
         raise TrainingError(
             f"no training post has the label {', '.join(map(repr, empty))}. Add some, or leave "
             f"the class out with labels=[{','.join(x for x in labels if x not in empty)}]"
         )
-    return {name: _derive(name, spec, data) for name, spec in config.data.items()}, labels
+    epochs = sum(stage.epochs for stage in config.stages.values())
+    return {name: _derive(name, spec, data, epochs) for name, spec in config.data.items()}, labels
 
 
 def read_labelled(
@@ -71,10 +80,11 @@ def _examples(entry: Entry, place: str, folder: Path, options: FeedOptions) -> I
         if isinstance(post, Rejected):
             raise post
         if isinstance(post, LabelledPost):
-            if not (label := "" if post.label is None else str(post.label).strip()):
-                raise Rejected("invalid_field", "the post has no `label`")
             images = tuple(_find_image(medium, folder, options) for medium in post.images or ())
-            yield Example(place, label, post.text, images, post.back_translation)
+            label, others = label_of(post), (targets_of(post), emotions_of(post), sarcasm_of(post))
+            if label is None and others == ((), None, None):
+                raise Rejected("invalid_field", "the post has no `label`")
+            yield Example(place, label, post.text, images, post.back_translation, *others)
 
 
 def _find_image(medium: Medium, folder: Path, limits: Limits) -> Path | bytes:
@@ -93,8 +103,13 @@ def _read_splits(spec: DataSet, with_test: bool, faults: list[str]) -> Splits:
         if spec.mvsa is not None:
             rest, splits["test"] = _hold_out(read_mvsa(spec.mvsa, faults), 1 / 10)
             splits["train"], splits["dev"] = _hold_out(rest, 1 / 9)
+        if spec.mmsa is not None:
+            splits = _transcripts(spec.mmsa, faults)
         if spec.train is not None:
-            splits["train"] = read_labelled(spec.train, faults, spec.columns)
+            files = spec.train if isinstance(spec.train, list) else [spec.train]
+            splits["train"] = [
+                e for file in files for e in read_labelled(file, faults, spec.columns)
+            ]
             if spec.dev is None:
                 splits["train"], splits["dev"] = _hold_out(splits["train"], spec.dev_share)
             else:
@@ -106,11 +121,19 @@ def _read_splits(spec: DataSet, with_test: bool, faults: list[str]) -> Splits:
     return {split: found for split, found in splits.items() if with_test or split != "test"}
 
 
+def _transcripts(file: Path, faults: list[str]) -> Splits:
+    splits = defaultdict(list)
+    for place, split, value, row in mmsa_rows(file, faults, needs_text=True):
+        label = TARGET_LABELS[1 + (value >= NEUTRAL_WITHIN) - (value <= -NEUTRAL_WITHIN)]
+        splits[split].append(Example(place, label, row["text"].lower()))
+    return dict(splits)
+
+
 def _hold_out(examples: list[Example], share: float) -> tuple[list[Example], list[Example]]:
     """Split each class at random. Copies of a post stay on one side."""
     by_label: dict[str, dict[object, list[Example]]] = defaultdict(lambda: defaultdict(list))
     for example in examples:
-        by_label[example.label.casefold()][example.text, example.images].append(example)
+        by_label[(example.label or "").casefold()][example.text, example.images].append(example)
     kept, held, rng = [], [], random.Random(SPLIT_SEED)
     for _, posts in sorted(by_label.items()):
         groups = rng.sample(list(posts.values()), len(posts))
@@ -122,7 +145,9 @@ def _hold_out(examples: list[Example], share: float) -> tuple[list[Example], lis
 
 def _match_labels(splits: Splits, labels: list[str], faults: list[str]) -> Splits:
     known = {label.casefold(): label for label in labels}
-    unknown = [e for found in splits.values() for e in found if e.label.casefold() not in known]
+    unknown = [
+        e for found in splits.values() for e in found if e.label and e.label.casefold() not in known
+    ]
     for label, count in Counter(example.label for example in unknown).items():
         place = next(example.place for example in unknown if example.label == label)
         faults.append(
@@ -130,20 +155,31 @@ def _match_labels(splits: Splits, labels: list[str], faults: list[str]) -> Split
             "set others with labels=[...]"
         )
     return {
-        split: [replace(e, label=known.get(e.label.casefold(), e.label)) for e in found]
+        split: [
+            replace(e, label=known.get(e.label.casefold(), e.label)) if e.label else e
+            for e in found
+        ]
         for split, found in splits.items()
     }
 
 
-def _derive(name: str, spec: DataSet, data: dict[str, Splits]) -> Splits:
-    splits = {}
-    for split, examples in data[name].items():
+def _derive(name: str, spec: DataSet, data: dict[str, Splits], epochs: int) -> Splits:
+    splits, origins = {}, [data[source] for source in spec.sources or [name]]
+    for split in (split for split in SPLITS if any(split in found for found in origins)):
         rng = random.Random(f"{SPLIT_SEED}{name}{split}")
-        examples = at_most(spec.limit, examples, rng)
+        examples = [example for found in origins for example in found.get(split, ())]
+        limit = spec.dev_limit if split == "dev" and spec.dev_limit else spec.limit
+        if split == "train" and spec.per_epoch:
+            limit = limit or spec.per_epoch * epochs  # no more would ever be drawn
+        if spec.derive in _MAKERS:
+            examples = _MAKERS[spec.derive](examples, limit or len(examples), rng)
+        examples = at_most(limit, examples, rng)
         if spec.derive == "images_only":
             examples = derived.images_only(examples)
         elif spec.derive == "with_emoji":
             examples = derived.with_emoji(examples, rng)
+        elif spec.derive == "label_from_targets":
+            examples = label_from_targets(examples)
         elif spec.pictures is not None:
             lender = data[spec.pictures].get(split, [])
             share = spec.neutral_share if split == "train" else 1

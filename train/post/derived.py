@@ -3,7 +3,7 @@
 import random
 from dataclasses import replace
 
-from moodstream.models.text.emoji_words import FEELINGS
+from moodstream.models.text.emoji_words import AMBIGUOUS, FEELINGS
 from moodstream.train.examples import Example
 
 _POSITIVE = (
@@ -28,14 +28,21 @@ def images_only(examples: list[Example]) -> list[Example]:
 def with_pictures(
     examples: list[Example], lender: list[Example], neutral_share: float, rng: random.Random
 ) -> list[Example]:
-    """Give each text the picture of a neutral post, or else of any post. Its label stays."""
+    """Give each text the picture of a neutral post, or else of any post. Its label alone stays."""
     pictures = [e.images for e in lender if e.images]
     neutral = [e.images for e in lender if e.images and e.label == "neutral"]
     if not neutral:
         return []
     return [
-        replace(e, images=rng.choice(neutral if rng.random() < neutral_share else pictures))
+        Example(
+            e.place,
+            e.label,
+            e.text,
+            rng.choice(neutral if rng.random() < neutral_share else pictures),
+            e.back_translation,
+        )
         for e in examples
+        if e.label
     ]
 
 
@@ -58,7 +65,8 @@ def with_emoji(examples: list[Example], rng: random.Random) -> list[Example]:
                 group for words, group in FEELINGS.items()
                 if (words in _POSITIVE) == (label == "positive")
             )  # fmt: skip
-        symbol = rng.choice(symbols)
+        settled = [symbol for symbol in symbols if symbol not in AMBIGUOUS]
+        symbol = rng.choice(settled)
         if example.label == "neutral" and rng.random() < 0.15:
             # The emoji alone; or nothing at all, which is what a bare link leaves.
             text, symbol = "", rng.choice((symbol, "")) if label == "neutral" else symbol

@@ -9,14 +9,15 @@ from torch import Tensor, nn
 from moodstream.models.backbones.pretrained import TextBackbone
 from moodstream.models.post.model import PostModel
 from moodstream.models.post.rows import Batch, Outputs, Row, in_row_order, picture_of, row_batches
+from moodstream.models.post.spec import TARGET_LABELS
 from moodstream.models.runtime.device import autocast
 from moodstream.models.text.windows import Window
 from moodstream.train.learner import Learner
 from moodstream.train.post.config import PostConfig
-from moodstream.train.post.evaluation import predict_posts
+from moodstream.train.post.evaluation import predict
 from moodstream.train.post.features import Features
-from moodstream.train.post.losses import Objective
-from moodstream.train.post.metrics import measure
+from moodstream.train.post.losses import Objective, Tensors, drift, head_loss, twin_loss
+from moodstream.train.post.metrics import average_precision, measure
 from moodstream.train.post.rows import LabelledRow, RowSets, class_shares
 from moodstream.train.sampling import shuffled_batches, take_turns
 
@@ -38,11 +39,37 @@ class PostLearner(Learner):
         self.objective = Objective(config.losses, model.spec.architecture.fusion.width)
         # Logit adjustment (Menon et al. 2021): the loss is told each set's class mix, so the
         # model need not learn it.
-        classes = len(model.spec.labels)
-        self._log_prior = {
-            name: spec.balance * np.log(class_shares(rows["train"][name], classes, spec.per_class))
-            for name, spec in config.data.items()
+        self._log_priors = {name: self._log_prior(name) for name in config.data}
+        self._before: dict[int, Outputs] = {}  # by the id of a row
+
+    def _log_prior(self, name: str) -> tuple[Tensor, Tensor]:
+        """Of the posts' labels, and of their targets'."""
+        rows, spec = self.rows["train"][name], self.config.data[name]
+        labels = [row.label for row in rows if row.label is not None]
+        posts = class_shares(labels, len(self.model.spec.labels), spec.per_class)
+        targets = class_shares([t for row in rows for _, t in row.targets], len(TARGET_LABELS))
+        logs = (
+            torch.tensor(spec.balance * np.log(s), dtype=torch.float32) for s in (posts, targets)
+        )
+        return next(logs).to(self.model.device), next(logs).to(self.model.device)
+
+    @property
+    def labelled_heads(self) -> set[str]:
+        rows = [row for found in self.rows["train"].values() for row in found]
+        has = {
+            "sentiment": any(r.label is not None for r in rows),
+            "targets": any(r.targets for r in rows),
         }
+        return {head for head in has if has[head]} | {tag for row in rows for tag in row.tags}
+
+    def hold(self, heads: set[str]) -> None:
+        """Note what these heads answer now, so that tuning the backbone under them keeps that."""
+        rows = [row for found in self.rows["train"].values() for row in found]
+        for row, outputs in zip(rows, self.outputs(rows), strict=True):
+            kept = {head: outputs[head] for head in heads & outputs.keys()}
+            if "targets" in kept:
+                kept["targets"] = kept["targets"][: len(row.window)]
+            self._before[id(row)] = kept
 
     @property
     def text(self) -> TextBackbone | None:
@@ -55,7 +82,7 @@ class PostLearner(Learner):
         if frozen:
             rows = (row for sets in self.rows.values() for found in sets.values() for row in found)
             self.features.freeze_text(
-                w for row in rows for w in (row.window, row.translated_window)
+                w for row in rows for w in (row.window, row.translated_window, row.twin)
             )
         else:
             self.features.thaw_text()
@@ -63,35 +90,69 @@ class PostLearner(Learner):
     def batches(self, epoch: int) -> list[list[LabelledRow]]:
         config, drawn = self.config, []
         for name, rows in self.rows["train"].items():
-            for label in sorted({row.label for row in rows}):
+            spec = config.data[name]
+            for label in sorted({row.label for row in rows}, key=str):
                 pool = [row for row in rows if row.label == label]
-                count = min(config.data[name].per_class or len(pool), len(pool))
+                count = min(spec.per_class or len(pool), len(pool))
+                count = round(count * (spec.per_epoch or len(rows)) / len(rows))
                 drawn += take_turns(pool, count, f"{config.seed} {name}", epoch)
         return shuffled_batches(drawn, _length, config.batch_size, f"{config.seed} {epoch}")
 
     def dev_score(self, name: str) -> float:
-        rows = self.rows["dev"][name]
-        found = predict_posts(self.model.spec, rows, self.outputs(rows))
-        return measure(self.config.data[name].metric, found.truth, found.probabilities)
+        """The mean over the heads that the set has labels for."""
+        rows, metric = self.rows["dev"][name], self.config.data[name].metric
+        found = predict(self.model.spec, rows, self.outputs(rows)).values()
+        scores = [
+            measure(metric, truth, shares) if truth.ndim == 1 else average_precision(truth, shares)
+            for truth, shares, _ in found
+        ]
+        return float(np.mean(scores))
 
     def forward(self, batch: Sequence[LabelledRow], epoch: int) -> Tensor:
-        windows = [row.window for row in batch]
+        labelled = [at for at, row in enumerate(batch) if row.label is not None]
+        viewed = [batch[at] for at in labelled] if self.config.augment else []
+        twinned = [at for at, row in enumerate(batch) if row.twin]
+        windows = [row.window for row in batch] + [row.translated_window for row in viewed]
         images = [[keys[0] for keys in row.image_keys] for row in batch]
-        if self.config.augment:
-            windows += [row.translated_window for row in batch]
-            images += [[_view(keys, epoch) for keys in row.image_keys] for row in batch]
-        device = self.model.device
-        labels = torch.tensor([row.label for row in batch], device=device)
-        prior = torch.from_numpy(np.stack([self._log_prior[row.data_set] for row in batch]))
-        with autocast(device, self.model.dtype):
-            batches, found = self._run(windows, images)
-            order = np.argsort([at for _, indices in batches for at in indices])
-            logits, representation = (
-                torch.cat([outputs[name] for outputs in found])[order]
-                for name in ("sentiment", "representation")
+        images += [[_view(keys, epoch) for keys in row.image_keys] for row in viewed]
+        windows += [batch[at].twin for at in twinned]
+        images += [images[at] for at in twinned]
+        weights = self.config.losses
+        with autocast(self.model.device, self.model.dtype):
+            outputs: list[Tensors] = in_row_order(*self._run(windows, images))
+            views, twins = (
+                outputs[len(batch) :][part]
+                for part in (slice(len(viewed)), slice(len(viewed), None))
             )
-            logits = logits + prior.to(logits).repeat(len(logits) // len(batch), 1)
-            return self.objective(logits, representation, labels)
+            losses = [
+                self._row_loss(row, found) for row, found in zip(batch, outputs, strict=False)
+            ]
+            for at, twin in zip(twinned, twins, strict=True):
+                losses.append(
+                    weights.twins * twin_loss(outputs[at]["sentiment"], twin["sentiment"])
+                )
+            if labelled:
+                rows, found = [batch[at] for at in labelled], [outputs[at] for at in labelled]
+                losses.append(len(rows) * self._mlfc_loss(rows, found + views))
+        return torch.stack(losses).sum() / len(batch)
+
+    def _mlfc_loss(self, rows: list[LabelledRow], outputs: list[Tensors]) -> Tensor:
+        logits, representation = (
+            torch.stack([found[name] for found in outputs])
+            for name in ("sentiment", "representation")
+        )
+        prior = torch.stack([self._log_priors[row.data_set][0] for row in rows])
+        labels = torch.tensor([row.label for row in rows], device=logits.device)
+        return self.objective(
+            logits + prior.repeat(len(logits) // len(rows), 1), representation, labels
+        )
+
+    def _row_loss(self, row: LabelledRow, outputs: Tensors) -> Tensor:
+        loss = head_loss(row, outputs, self._log_priors[row.data_set][1], self.config.losses)
+        for head, before in self._before.get(id(row), {}).items():
+            moved = drift(head, outputs[head], torch.from_numpy(before).to(loss.device))
+            loss = loss + self.config.losses.keep * moved
+        return loss
 
     @torch.no_grad()
     def outputs(self, rows: Sequence[LabelledRow]) -> list[Outputs]:
@@ -131,7 +192,7 @@ class PostLearner(Learner):
 
 
 def _length(row: LabelledRow) -> int:
-    return max(len(row.window), len(row.translated_window))
+    return max(len(row.window), len(row.translated_window), len(row.twin))
 
 
 def _view(keys: list[bytes], epoch: int) -> bytes:

@@ -1,11 +1,17 @@
-"""Cross-entropy with the paper's three contrastive terms."""
+"""MLFC's cross-entropy with the paper's three contrastive terms, and the other heads' losses."""
+
+from typing import get_args
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from moodstream.kernels.supcon import supcon
+from moodstream.models.post.spec import TagName
 from moodstream.train.post.config import Losses
+from moodstream.train.post.rows import LabelledRow
+
+Tensors = dict[str, Tensor]
 
 
 def dbcl(posts: Tensor, views: Tensor, temperature: float) -> Tensor:
@@ -47,3 +53,35 @@ class Objective(nn.Module):
                 projected[:posts], projected[posts:], weights.temperature
             )
         return loss
+
+
+def head_loss(row: LabelledRow, outputs: Tensors, target_prior: Tensor, weights: Losses) -> Tensor:
+    """Of one row's labels for the heads beside MLFC."""
+    loss = outputs["sentiment"].new_zeros(())
+    if row.targets:
+        logits = torch.stack([outputs["targets"][tokens].mean(0) for tokens, _ in row.targets])
+        truth = torch.tensor([label for _, label in row.targets], device=logits.device)
+        # The names of one post are less than independent examples, and more than one.
+        loss = loss + weights.targets * len(truth) ** 0.5 * functional.cross_entropy(
+            logits + target_prior, truth
+        )
+    for name, answers in row.tags.items():
+        missed = functional.binary_cross_entropy_with_logits(
+            outputs[name], outputs[name].new_tensor(answers), reduction="sum"
+        )
+        loss = loss + getattr(weights, name) * missed
+    return loss
+
+
+def twin_loss(post: Tensor, twin: Tensor) -> Tensor:
+    """The symmetric divergence of two verdicts, from their logits."""
+    return ((post.softmax(-1) - twin.softmax(-1)) * (post - twin)).sum()
+
+
+def drift(head: str, logits: Tensor, before: Tensor) -> Tensor:
+    """How far a head's answers for one row have moved from those that it gave before tuning."""
+    if head in get_args(TagName):
+        return ((logits.sigmoid() - before.sigmoid()) * (logits - before)).sum()
+    if head == "targets":  # one verdict for each token, without the padding
+        return twin_loss(logits[: len(before)], before) / len(before)
+    return twin_loss(logits, before)

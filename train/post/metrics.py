@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-from sklearn.metrics import accuracy_score, f1_score, recall_score
+from sklearn.metrics import accuracy_score, average_precision_score, f1_score, recall_score
 
 CONFIDENCE_BINS = 10
 
@@ -52,3 +52,23 @@ def calibration_error(truth: np.ndarray, probabilities: np.ndarray, balance: flo
     """Expected calibration error of the top label, from 0 to 1."""
     weight, confidence, accuracy = reliability(truth, probabilities, balance).T
     return float(weight @ np.abs(confidence - accuracy))
+
+
+def average_precision(truth: np.ndarray, probabilities: np.ndarray) -> float:
+    """For tags: the mean over the classes that occur. It needs no threshold."""
+    used = np.flatnonzero(truth.any(0))
+    found = [average_precision_score(truth[:, at], probabilities[:, at]) for at in used]
+    return 100 * float(np.mean(found)) if found else 0
+
+
+def tag_figures(
+    truth: np.ndarray, probabilities: np.ndarray, threshold: float = 0.5
+) -> dict[str, float]:
+    said = probabilities >= threshold
+    f1 = 2 * (truth & said).sum(0) / (truth.sum(0) + said.sum(0)).clip(1)
+    both_ways = np.stack([1 - probabilities.ravel(), probabilities.ravel()], axis=1)
+    return {
+        "average_precision": average_precision(truth, probabilities),
+        "macro_f1": 100 * float(f1[truth.any(0)].mean()) if truth.any() else 0,
+        "calibration_error": calibration_error(truth.ravel().astype(int), both_ways, balance=0),
+    }

@@ -41,6 +41,9 @@ def plot_reliability(
 
 
 def _plot_embedding(axes: Axes, found: Predictions, labels: list[str]) -> None:
+    if found.representations is None:
+        axes.remove()
+        return
     axes.set(title="Embedding space (t-SNE)", xticks=[], yticks=[])
     chosen = np.random.default_rng(0).permutation(len(found.truth))[:POINTS_PLOTTED]
     if len(chosen) < 4:

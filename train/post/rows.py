@@ -2,13 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
+from moodstream.feeds.terms import Terms
+from moodstream.feeds.unicode import readable
 from moodstream.models.post.model import PostModel
 from moodstream.models.post.rows import Inputs, inputs_of, windows_to_read
+from moodstream.models.post.spec import TARGET_LABELS, TagName
+from moodstream.models.text.tokens import Tokenised
 from moodstream.models.text.windows import Window
 from moodstream.train.augmentation import back_translate
 from moodstream.train.config import TrainingError
@@ -21,14 +25,17 @@ from moodstream.train.processes import Process
 
 @dataclass(frozen=True)
 class LabelledRow:
-    """One text window of a post, with the post's images and label."""
+    """One text window of a post, with the post's images and labels."""
 
     data_set: str
     post: int
-    label: int
+    label: int | None
     window: Window
     translated_window: Window
     image_keys: tuple[list[bytes], ...]  # for each image: plain, then its augmented views
+    targets: tuple[tuple[list[int], int], ...] = ()  # the tokens of each name, and its label
+    tags: dict[TagName, list[bool]] = field(default_factory=dict)
+    twin: Window = ()
 
     @property
     def inputs(self) -> Inputs:
@@ -63,7 +70,16 @@ def build_rows(
                     replace(e, back_translation=e.back_translation or translated.get(e.text))
                     for e in examples
                 ]
-            rows[split][name] = _rows_of(name, examples, model, keys, augmented=bool(augmentation))
+            found = rows[split][name] = _rows_of(name, examples, model, keys, bool(augmentation))
+            labelled = sum(len(example.targets) for example in examples)
+            if (missed := labelled - sum(len(row.targets) for row in found)) > 0:
+                process.say(
+                    f"{name}, {split}: {missed:,} of {labelled:,} targets are not in their texts"
+                )
+            if not found:
+                raise TrainingError(
+                    f"the data set {name!r} has no usable label in its {split} split"
+                )
     return dict(rows)
 
 
@@ -74,40 +90,68 @@ def _rows_of(
     keys: dict[Path | bytes, list[bytes]],
     augmented: bool,
 ) -> list[LabelledRow]:
-    has_image = [bool(example.images and model.image) for example in examples]
-    plain = other = _windows(model, [example.text for example in examples], has_image)
+    texts = views = _tokenised(model, [e.text for e in examples], examples)
     if augmented:
-        other = _windows(model, [e.back_translation or e.text for e in examples], has_image)
+        views = _tokenised(model, [e.back_translation or e.text for e in examples])
+    twins = _tokenised(model, [example.twin for example in examples])
     rows = []
-    for post, example in enumerate(examples):
-        if not has_image[post] and not (example.text and model.text):
+    for post, (example, text) in enumerate(zip(examples, texts, strict=True)):
+        has_image = bool(example.images and model.image)
+        if not has_image and not (example.text and model.text):
             lacking = "an image" if model.text is None else "`text`"
             raise TrainingError(
                 f"{example.place}: this model needs {lacking}, and the post has none"
             )
-        images = tuple(keys[image] for image in example.images) if has_image[post] else ()
-        label = model.spec.labels.index(example.label)
-        for at, window in enumerate(plain[post]):
-            view = other[post][at] if at < len(other[post]) else window
-            rows.append(LabelledRow(name, post, label, tuple(window), tuple(view), images))
+        images = tuple(keys[image] for image in example.images) if has_image else ()
+        label = None if example.label is None else model.spec.labels.index(example.label)
+        windows, other = (
+            windows_to_read(found.windows, found.has_words, has_image)
+            for found in (text, views[post])
+        )
+        tags = _tags(model, example) if text.has_words else {}
+        twin = twins[post].windows[0] if example.twin and len(windows) == 1 else ()
+        for at, window in enumerate(windows):
+            view, targets = other[at] if at < len(other) else window, _targets(example, text, at)
+            if label is not None or targets or tags:
+                rows.append(
+                    LabelledRow(name, post, label, window, view, images, targets, tags, twin)
+                )
     return rows
 
 
-def _windows(
-    model: PostModel, texts: list[str | None], has_image: list[bool]
-) -> list[list[Window]]:
+def _tokenised(
+    model: PostModel, texts: list[str | None], examples: Sequence[Example] = ()
+) -> list[Tokenised]:
     if model.text is None:
-        return [[()] for _ in texts]
-    reader = model.text.reader
-    return [
-        windows_to_read(windows, reader.has_words(windows), image)
-        for windows, image in zip(reader.windows([t or "" for t in texts]), has_image, strict=True)
-    ]
+        return [Tokenised([], False, [])] * len(texts)
+    spans = []
+    for example in examples:
+        names = [name for name, _ in example.targets]
+        found = Terms.literal(names).spans_in(readable(example.text or "")) if names else {}
+        spans.append([found.get(name, []) for name in names])
+    return model.text.reader.read([text or "" for text in texts], spans)
 
 
-def class_shares(
-    rows: Sequence[LabelledRow], classes: int, per_class: int | None = None
-) -> np.ndarray:
-    """Each class's share of the rows that an epoch draws. An absent class counts as one row."""
-    counts = np.bincount([row.label for row in rows], minlength=classes).clip(1, per_class)
+def _targets(example: Example, text: Tokenised, window: int) -> tuple[tuple[list[int], int], ...]:
+    found = []
+    for (_, label), places in zip(example.targets, text.targets, strict=False):
+        here = (place.tokens for place in places if place.window == window)
+        if tokens := [token for part in here for token in range(part.start, part.stop)]:
+            found.append((tokens, TARGET_LABELS.index(label)))
+    return tuple(found)
+
+
+def _tags(model: PostModel, example: Example) -> dict[TagName, list[bool]]:
+    tags: dict[TagName, list[bool]] = {}
+    if example.emotions is not None:
+        classes = model.spec.architecture.tags["emotions"].classes
+        tags["emotions"] = [emotion in example.emotions for emotion in classes]
+    if example.sarcastic is not None:
+        tags["sarcasm"] = [example.sarcastic]
+    return tags
+
+
+def class_shares(labels: Sequence[int], classes: int, per_class: int | None = None) -> np.ndarray:
+    """Each class's share of the labels that an epoch draws. An absent class counts as one."""
+    counts = np.bincount(np.array(labels, int), minlength=classes).clip(1, per_class)
     return counts / counts.sum()

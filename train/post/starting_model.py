@@ -5,34 +5,56 @@ from pathlib import Path
 import torch
 
 from moodstream.models.post.model import PostModel
-from moodstream.models.post.spec import PostSpec
+from moodstream.models.post.spec import Architecture, PostSpec, TagSpec
 from moodstream.models.runtime.device import choose_dtype
 from moodstream.models.store.folder import read_spec
 from moodstream.models.store.weights import apply_changes, read_weights
 from moodstream.train.config import TrainingError
+from moodstream.train.examples import Example
 from moodstream.train.post.config import PostConfig
+from moodstream.train.post.labels import EMOTIONS
 
 _ALONE = "text_alone."
 
 
 def build_model(
-    config: PostConfig, init: Path | None, labels: list[str], has_images: bool, device: torch.device
+    config: PostConfig,
+    init: Path | None,
+    labels: list[str],
+    examples: list[Example],
+    device: torch.device,
 ) -> PostModel:
     """A new model, or `init`'s. Given both, `model` may add an image branch to `init`."""
     parent = read_spec(init, PostSpec) if init else None
     architecture = config.model or (parent and parent.architecture)
     assert architecture is not None
     spec = PostSpec(labels=labels, architecture=architecture.model_copy(deep=True))
-    if parent and labels != parent.labels and not has_images:
+    if parent and spec.architecture.text:  # `model` may leave out the heads that `init` has
+        spec.architecture.tags = parent.architecture.tags | spec.architecture.tags
+        spec.architecture.targets |= parent.architecture.targets
+    if parent and labels != parent.labels and not any(example.images for example in examples):
         spec.architecture.image = None  # nothing could teach its image branch the new classes
+    _add_heads(spec.architecture, examples)
     model = PostModel(spec, choose_dtype(device, config.precision))
     if init and parent:
         _inherit(model, parent, init)
     return model.to(device)
 
 
+def _add_heads(parts: Architecture, examples: list[Example]) -> None:
+    """For each kind of label that the data has."""
+    if parts.text is None:
+        return
+    parts.targets |= any(example.targets for example in examples)
+    if any(example.emotions is not None for example in examples):
+        parts.tags.setdefault("emotions", TagSpec(classes=list(EMOTIONS)))
+    if any(example.sarcastic is not None for example in examples):
+        parts.tags.setdefault("sarcasm", TagSpec(classes=["sarcastic"]))
+
+
 def _inherit(model: PostModel, parent: PostSpec, folder: Path) -> None:
-    if model.spec.architecture.text != parent.architecture.text:
+    texts = (spec.architecture.text for spec in (model.spec, parent))
+    if len({text and (text.name, text.revision) for text in texts}) > 1:
         raise TrainingError(f"`model.text` must be that of `init`: {parent.architecture.text}")
     stored, changes = read_weights(folder)
     alone = {k.removeprefix(_ALONE): v for k, v in stored.items() if k.startswith(_ALONE)}

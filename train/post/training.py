@@ -2,20 +2,20 @@
 
 from functools import partial
 from pathlib import Path
+from typing import get_args
 
-import numpy as np
-
-from moodstream.models.post.spec import PostSpec
+from moodstream.models.post.rows import Inputs
+from moodstream.models.post.spec import TARGET_LABELS, PostSpec
 from moodstream.models.store.folder import find_model, read_spec
 from moodstream.models.store.saving import save_model
 from moodstream.train.feature_cache import FeatureCache
 from moodstream.train.post.calibration import calibrate
 from moodstream.train.post.config import PostConfig
 from moodstream.train.post.datasets import load_data
-from moodstream.train.post.evaluation import predict_posts
+from moodstream.train.post.evaluation import Predictions, predict
 from moodstream.train.post.features import Features
 from moodstream.train.post.learner import PostLearner
-from moodstream.train.post.metrics import figures
+from moodstream.train.post.metrics import figures, tag_figures
 from moodstream.train.post.plots import plot_predictions
 from moodstream.train.post.rows import build_rows
 from moodstream.train.post.starting_model import build_model
@@ -33,11 +33,16 @@ class PostTraining:
         self.data, self._labels = load_data(config, labels)
 
     def build_learner(self, cache: FeatureCache, process: Process) -> PostLearner:
-        has_images = any(e.images for splits in self.data.values() for e in splits["train"])
-        model = build_model(self._config, self._init, self._labels, has_images, process.device)
+        examples = [e for splits in self.data.values() for e in splits["train"]]
+        model = build_model(self._config, self._init, self._labels, examples, process.device)
         features = Features(model, cache, process)
         rows = build_rows(self._config, self.data, model, features, cache, process)
         self._learner = PostLearner(model, features, self._config, rows)
+        if self._parent and any(s.epochs and s.text_lr for s in self._config.stages.values()):
+            parts = self._parent.architecture
+            inherited = {"sentiment", *parts.tags, *["targets"] * parts.targets}
+            if uncovered := inherited - self._learner.labelled_heads:
+                self._learner.hold(uncovered)
         return self._learner
 
     def finish(self, report: Path) -> list[Findings]:
@@ -50,22 +55,37 @@ class PostTraining:
             for name, found in rows.get(split, {}).items()
         }
         # Only now, or epochs would be compared through a calibration made for other weights.
-        if self._parent and self._parent.labels == self._labels:
-            model.spec.calibration = dict(self._parent.calibration)
-        if config.calibrate:
-            logits = {
-                name: np.stack([row["sentiment"] for row in outputs[name, "dev"]])
-                for name in config.data
+        if self._parent:
+            same = self._parent.labels == self._labels
+            inherited = self._parent.calibration.items()
+            model.spec.calibration = {
+                k: v for k, v in inherited if same or k not in get_args(Inputs)
             }
-            model.spec.calibration |= calibrate(rows["dev"], logits, config.data)
+        if config.calibrate:
+            dev = {name: outputs[name, "dev"] for name in config.data}
+            model.spec.calibration |= calibrate(rows["dev"], dev, config.data)
         save_model(config.output, model.spec, stored)
-        results = []
-        for number, ((name, split), output) in enumerate(outputs.items(), start=1):
-            found = predict_posts(model.spec, rows[split][name], output)
-            balance, picture = config.data[name].balance, f"{number}-{split}.png"
-            plot_predictions(found, model.spec.labels, balance, report / picture)
-            measured = with_intervals(
-                partial(figures, balance=balance), found.truth, found.probabilities
-            )
-            results.append(Findings(name, split, len(found.truth), *measured, picture))
+        results: list[Findings] = []
+        for (name, split), output in outputs.items():
+            for head, found in predict(model.spec, rows[split][name], output).items():
+                picture = report / f"{len(results) + 1}-{split}.png"
+                results.append(self._findings(name, split, head, found, picture))
         return results
+
+    def _findings(
+        self, name: str, split: str, head: str, found: Predictions, picture: Path
+    ) -> Findings:
+        title, balance = (
+            name if head == "sentiment" else f"{name}: {head}",
+            self._config.data[name].balance,
+        )
+        if found.truth.ndim > 1:
+            measured = with_intervals(tag_figures, found.truth, found.probabilities)
+            return Findings(title, split, len(found.truth), *measured, None)
+        plot_predictions(
+            found, TARGET_LABELS if head == "targets" else self._labels, balance, picture
+        )
+        measured = with_intervals(
+            partial(figures, balance=balance), found.truth, found.probabilities
+        )
+        return Findings(title, split, len(found.truth), *measured, picture.name)

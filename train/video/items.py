@@ -1,22 +1,18 @@
 """The labelled things in each kind of data set, read and checked before any model loads."""
 
-import math
 import random
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from moodstream.feeds.files.entries import FileError
-from moodstream.feeds.files.tables import Table
 from moodstream.models.video.abgru import Sequences
 from moodstream.train.config import TrainingError, raise_faults
+from moodstream.train.label_files import SPLIT_OF_MODE, label_rows, mmsa_rows
 from moodstream.train.post.datasets import read_labelled
 from moodstream.train.sampling import at_most
 from moodstream.train.video.config import VideoConfig, VideoData
 from moodstream.train.video.feature_files import read_feature_file
-
-_SPLITS = {"train": "train", "valid": "dev", "dev": "dev", "test": "test"}
 
 
 @dataclass(frozen=True)
@@ -56,42 +52,15 @@ def load_items(config: VideoConfig) -> dict[str, dict[str, list[Item]]]:
     return data
 
 
-def label_rows(path: Path, *needed: str) -> Iterator[tuple[str, dict[str, str]]]:
-    """Each row with its place, under lower-case headers."""
-    try:
-        with path.open("rb") as file:
-            table = Table(
-                file, lambda keys: {*needed} <= {*keys}, f"the columns {', '.join(needed)}"
-            )
-            for number, cells, fault in table:
-                if fault:
-                    raise TrainingError(f"{path}:{number}: {fault}")
-                row = zip(table.keys, map(str.strip, cells), strict=True)
-                yield f"{path}:{number}", defaultdict(str, row)
-    except FileError as error:
-        raise TrainingError(f"{path}: {error}") from None
-
-
 def _label_file(spec: VideoData) -> Path:
     return spec.path if spec.path.suffix.lower() in (".csv", ".tsv") else spec.path / "label.csv"
 
 
 def _mmsa_rows(spec: VideoData, faults: list[str]) -> Found:
     file, with_media = _label_file(spec), spec.kind == "clips"
-    for place, row in label_rows(file, "label", "mode", *["text"] * (not with_media)):
-        try:
-            value = float(row["label"].replace(",", "."))
-        except ValueError:
-            value = math.nan
-        if not -3 <= value <= 3:
-            faults.append(f"{place}: `label` must be from -3 to 3, not {row['label'][:20]!r}")
-        elif (split := _SPLITS.get(row["mode"].lower())) is None:
-            faults.append(f"{place}: `mode` must be train, valid or test, not {row['mode'][:20]!r}")
-        elif not (with_media or row["text"]):
-            faults.append(f"{place}: `text` is empty")
-        else:
-            clip = file.parent / (row["path"] or f"Raw/{row['video_id']}/{row['clip_id']}.mp4")
-            yield split, Item(place, value, row["text"] or None, clip if with_media else None)
+    for place, split, value, row in mmsa_rows(file, faults, needs_text=not with_media):
+        clip = file.parent / (row["path"] or f"Raw/{row['video_id']}/{row['clip_id']}.mp4")
+        yield split, Item(place, value, row["text"] or None, clip if with_media else None)
 
 
 def _held_out(spec: VideoData, key: str) -> str:
@@ -117,7 +86,7 @@ def _neutral_clips(spec: VideoData, _: list[str]) -> Found:
 def _pictures(spec: VideoData, faults: list[str]) -> Found:
     for split in ("train", "dev"):
         for post in read_labelled(spec.path / f"{split}.jsonl", faults):
-            if (value := spec.values.get(post.label.lower())) is None:
+            if (value := spec.values.get(str(post.label).lower())) is None:
                 faults.append(f"{post.place}: `values` lacks the label {post.label!r}")
             else:
                 yield split, Item(post.place, value, post.text, images=post.images)
@@ -126,7 +95,10 @@ def _pictures(spec: VideoData, faults: list[str]) -> Found:
 def _features(spec: VideoData, _: list[str]) -> Found:
     for split, examples in read_feature_file(spec.path).items():
         for at, (value, sequences) in enumerate(examples):
-            yield _SPLITS[split], Item(f"{spec.path}:{split}[{at}]", value, sequences=sequences)
+            yield (
+                SPLIT_OF_MODE[split],
+                Item(f"{spec.path}:{split}[{at}]", value, sequences=sequences),
+            )
 
 
 _READERS = {

@@ -5,10 +5,8 @@ from scipy.optimize import minimize
 from sklearn.metrics import f1_score
 
 from moodstream.models.video.spec import Ordinal
+from moodstream.train.label_files import NEUTRAL_WITHIN
 from moodstream.train.post.metrics import class_weights
-
-# A label that rounds to 0 on the seven-point scale is neutral.
-NEUTRAL_WITHIN = 0.5
 
 
 def figures(truth: np.ndarray, values: np.ndarray) -> dict[str, float]:
