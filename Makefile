@@ -13,6 +13,8 @@ demo: install
 
 test: install lint
 	@sh scripts/install-programs.sh kcat promtool
+	@# The tests start hundreds of processes, which may be told to keep no bytecode themselves.
+	@$(BIN)/python -m compileall -q moodstream models stream train kernels
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 quick: lint
@@ -37,7 +39,8 @@ model: runs/default/model.json runs/default-video/model.json runs/default-video-
 	cp $(addprefix runs/default-video/,$(MODEL_FILES)) models/shipped/video/
 	cp $(addprefix runs/default-video-no-voice/,$(MODEL_FILES)) models/shipped/video-no-voice/
 
-runs/default/model.json: | runs/default-text/model.json
+runs/default-heads/model.json: | runs/default-text/model.json
+runs/default/model.json: | runs/default-heads/model.json
 runs/default-video-text/model.json: | runs/default-text/model.json
 runs/default-video/model.json: | runs/default-video-text/model.json
 runs/default-video-no-voice/model.json: | runs/default-video-text/model.json

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 pytest.importorskip("triton")
 
 # The most shared memory that one block may have. sm_86 and sm_89 cards allow only 99 KB, and there

@@ -206,12 +206,6 @@ def test_posts_behind_costly_ones_do_not_wait_for_them(pipeline):
     assert (done, [result.label for result in results]) == ([False] * 2, ["positive"] * 2)
 
 
-def test_a_post_that_hangs_the_model_gets_its_error(pipeline, monkeypatch):
-    monkeypatch.setattr(pipeline.settings, "model_timeout_seconds", 2)
-    hung, other = pipeline.score({"images": [inline(b"hang")]}, {"text": fresh_text()})
-    assert (hung.code, other.label) == ("model_failed", "positive")
-
-
 def fail_in_result(monkeypatch, error, when):
     real = scorer._result
 

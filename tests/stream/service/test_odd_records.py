@@ -80,6 +80,7 @@ def odd_records(clip):
     """Every field of every kind of record, each with values of its own type and of any other."""
     media = [inline(SUNSHINE), {"url": "http://127.0.0.1:1/"}, {"path": "a.png"}]
     plain = {"id": "a", "text": "I love Acme", "created_at": "now", "lang": "en", "meta": {"a": 1}}
+    plain["targets"] = ["Acme", {"term": "love"}]
     sound = [
         plain,
         plain | {"images": media},
