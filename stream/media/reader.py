@@ -92,8 +92,9 @@ class MediaReader:
             await self._copy(medium, memory)
             return memory.getvalue()
         # From the start, so that waiting for a place uses up no deadline and holds no connection.
-        with (path := await spool.on_disk()).open("wb") as file:
-            await self._copy(medium, file)
+        async with spool.writing:
+            with (path := await spool.on_disk()).open("wb") as file:
+                await self._copy(medium, file)
         return path
 
     async def _copy(self, medium: Medium, target: BufferedIOBase) -> None:

@@ -11,6 +11,8 @@ from moodstream.stream.media.scratch import scratch_folder
 
 BYTES_IN_MEMORY = 2 * 1024 * 1024
 POSTS_ON_DISK = 12
+# With hundreds of large downloads at once, each round of the event loop takes too long.
+FILES_AT_ONCE = 2
 
 
 class NoRoom(Exception):
@@ -22,6 +24,7 @@ class Spool:
         self.free_bytes = BYTES_IN_MEMORY
         self._places, self._stack, self._opening = places_on_disk, AsyncExitStack(), asyncio.Lock()
         self._folder: Path | None = None
+        self.writing = asyncio.Semaphore(FILES_AT_ONCE)
 
     def in_memory(self) -> io.BytesIO:
         """A file whose `write` raises NoRoom."""
