@@ -50,7 +50,8 @@ images.decode_image = faulty
 
 def pytest_collection_modifyitems(items):
     for item in items:
-        if {"services", "public_data"} & {*item.fixturenames}:
+        in_the_interpreter = item.path.name in ("test_lmf.py", "test_supcon_triton.py")
+        if in_the_interpreter or {"services", "public_data"} & {*item.fixturenames}:
             item.add_marker("slow")
 
 
