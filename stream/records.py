@@ -43,6 +43,7 @@ class Result(msgspec.Struct, kw_only=True):
     targets: list[TargetResult] | msgspec.UnsetType = msgspec.UNSET
     emotions: dict[str, float] | msgspec.UnsetType = msgspec.UNSET
     sarcasm: float | msgspec.UnsetType = msgspec.UNSET
+    image_text: str | msgspec.UnsetType = msgspec.UNSET
 
 
 class Moment(msgspec.Struct):

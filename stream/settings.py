@@ -13,6 +13,7 @@ from redis.asyncio import ConnectionPool
 from moodstream.feeds.limits import FeedOptions
 from moodstream.feeds.terms import Terms
 from moodstream.models.spec import Precision
+from moodstream.stream.trends.settings import KafkaName, TrendOptions, TrendTopics
 
 
 def split_address(address: str) -> tuple[str, int]:
@@ -41,14 +42,13 @@ def _checked_by(check: Any, *, listed: bool = False) -> AfterValidator:
 
 
 TermList = Annotated[str, _checked_by(Terms)]
-KafkaName = Annotated[str, Field(pattern=r"^[a-zA-Z0-9._-]{1,249}$")]
 
 
 class Settings(BaseSettings, FeedOptions):
     model_config = SettingsConfigDict(env_prefix="MOODSTREAM_", hide_input_in_errors=True)
 
 
-class KafkaSettings(Settings):
+class KafkaSettings(Settings, TrendTopics):
     brokers: Annotated[str, _checked_by(split_address, listed=True)] = Field(
         "localhost:9092", min_length=1, description="Kafka brokers: HOST:PORT, comma-separated."
     )
@@ -68,8 +68,6 @@ class KafkaSettings(Settings):
     sentiment_topic: KafkaName = Field("sentiment", description="Topic for results.")
     errors_topic: KafkaName = Field("sentiment-errors", description="Topic for rejected records.")
     deletes_topic: KafkaName = Field("sentiment-deletes", description="Topic for deleted posts.")
-    trends_topic: KafkaName = Field("sentiment-trends", description="Topic for windows and alerts.")
-    mentions_topic: KafkaName = Field("sentiment-mentions", description="The trends' own log.")
     group: KafkaName = Field("moodstream", description="The consumer group that workers share.")
     media_folder: DirectoryPath | None = Field(
         None, description="The only folder in which a worker opens a record's `path`."
@@ -128,10 +126,8 @@ class ScoringSettings(Settings):
     )
 
 
-class WorkerSettings(KafkaSettings, ScoringSettings):
+class WorkerSettings(KafkaSettings, ScoringSettings, TrendOptions):
     processes: int = Field(1, gt=0, le=256, description="Workers to run, spread over the GPUs.")
-    trend_seconds: int = Field(60, gt=0, le=86_400, description="The length of a trend window.")
-    trend_grace_seconds: int = Field(5, gt=0, description="How long a window waits for late posts.")
     batch_wait_seconds: float = Field(0.03, gt=0, description="How long posts gather into a batch.")
     session_seconds: float = Field(
         10, ge=6, le=300, description="Kafka reassigns a silent worker's partitions after this."

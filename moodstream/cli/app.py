@@ -8,19 +8,19 @@ import typer
 
 from moodstream.cli.demo import demo
 from moodstream.cli.ingest import bluesky, mastodon
+from moodstream.cli.listening import listening
 from moodstream.cli.options import reporting_errors
 from moodstream.cli.publish import publish
 from moodstream.cli.replay import replay
 from moodstream.cli.schema import schema
 from moodstream.cli.score import score
 from moodstream.cli.services import local, worker
-from moodstream.cli.tail import tail
 from moodstream.cli.train import train
-from moodstream.cli.trends import trends
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (demo, local, worker, publish, tail, score, trends, replay, schema, train):
+for command in (demo, local, worker, publish, score, replay, schema, train):
     app.command()(reporting_errors(command))
+app.add_typer(listening)
 ingest = typer.Typer(no_args_is_help=True, help="Follow a live feed into the input topic.")
 for command in (bluesky, mastodon):
     ingest.command()(reporting_errors(command))
