@@ -40,12 +40,13 @@ def still(picture, seconds):
 
 
 def record(path, sound=None, frames=(), rotation=0, **options):
-    """`frames` are (time, image), so the frame rate may vary."""
+    """`frames` are (time, image), so the frame rate may vary. `sound` may have two rows."""
+    layout = "stereo" if np.ndim(sound) == 2 else "mono"
     picture_codec, sound_codec = CODECS[path.suffix[1:]]
     with av.open(path, "w", options=options) as output:
         packets = []
         if sound is not None:
-            track = output.add_stream(sound_codec, RATE, layout="mono")
+            track = output.add_stream(sound_codec, RATE, layout=layout)
         if frames:
             picture = output.add_stream(picture_codec, 25, options={"g": "10"})
             picture.width, picture.height = frames[0][1].size
@@ -57,7 +58,9 @@ def record(path, sound=None, frames=(), rotation=0, **options):
                 packets += picture.encode(frame)
             packets += picture.encode()
         if sound is not None:
-            whole = av.AudioFrame.from_ndarray(sound[None].astype(np.float32), "fltp", "mono")
+            whole = av.AudioFrame.from_ndarray(
+                np.atleast_2d(sound).astype(np.float32), "fltp", layout
+            )
             whole.sample_rate, whole.pts = RATE, 0
             packets += track.encode(whole) + track.encode()
         output.mux(sorted(packets, key=lambda packet: packet.dts * packet.time_base))

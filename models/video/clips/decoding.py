@@ -14,6 +14,7 @@ from PIL import Image
 
 from moodstream.feeds.limits import Limits
 from moodstream.feeds.media import MediaError
+from moodstream.models.video.clips.channels import Downmix
 from moodstream.models.video.clips.plan import AUDIO_FILE, frame_file
 from moodstream.models.video.speech import SAMPLE_RATE
 
@@ -136,17 +137,19 @@ def _frames(container: InputContainer, stream: av.AudioStream | av.VideoStream) 
 def _write_audio(container: InputContainer, clip: Decoded, path: Path) -> bool:
     origin, total = _origin(container) + clip.start, round((clip.end - clip.start) * SAMPLE_RATE)
     resampler, layout, position, heard = None, None, None, False
+    downmix = Downmix()
     with path.open("wb") as file:
         for frame in _frames(container, container.streams.audio[0]):
             if layout != (layout := (frame.sample_rate, frame.layout.name, frame.format.name)):
-                resampler = av.AudioResampler("s16", "mono", SAMPLE_RATE)
+                channels = "mono" if frame.layout.nb_channels == 1 else "stereo"
+                resampler = av.AudioResampler("s16p", channels, SAMPLE_RATE)
             stamped = round(((frame.time or 0) - origin) * SAMPLE_RATE)
             # Samples follow each other, unless the timestamps show a real gap.
             if position is None or stamped - position > SLACK_SECONDS * SAMPLE_RATE:
                 position = stamped
             assert resampler is not None
             for part in resampler.resample(frame):
-                samples = part.to_ndarray()[0, max(-position, 0) : max(total - position, 0)]
+                samples = downmix(part.to_ndarray())[max(-position, 0) : max(total - position, 0)]
                 if len(samples):
                     file.seek(2 * max(position, 0))
                     heard = bool(file.write(samples.tobytes()))

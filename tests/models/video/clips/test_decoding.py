@@ -11,7 +11,7 @@ from moodstream.feeds.media import MediaError
 from moodstream.models.video.clips.decoding import decode_clip
 from moodstream.models.video.clips.plan import AUDIO_FILE, frame_file
 from tests.pictures import SUNSHINE
-from tests.recordings import CODECS, RATE, REVIEW, record, silence, still
+from tests.recordings import CODECS, RATE, REVIEW, record, silence, speech, still
 
 
 def decode(path, start=0, end=None, **limits):
@@ -128,3 +128,13 @@ def test_any_damage_gives_a_clip_or_a_media_error(tmp_path, at, junk, length):
         assert str(error)
     else:
         assert clip.has_audio or clip.frames
+
+
+@pytest.mark.parametrize("suffix", ["wav", "mp4"])
+@pytest.mark.parametrize("right", [1, -1, -0.7, 0], ids=["equal", "inverted", "fainter", "dead"])
+def test_stereo_channels_never_cancel(tmp_path, suffix, right):
+    left = speech()
+    _, mono, _ = decode(record(tmp_path / f"mono.{suffix}", left))
+    _, mixed, _ = decode(record(tmp_path / f"stereo.{suffix}", np.stack([left, right * left])))
+    assert np.corrcoef(mono, mixed)[0, 1] > 0.98
+    assert mixed.std() / mono.std() == pytest.approx((1 + abs(right)) / 2, abs=0.05)
