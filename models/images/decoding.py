@@ -1,23 +1,25 @@
 """Image decoding, shared by training and serving."""
 
 import io
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
+import pi_heif
 from PIL import ExifTags, Image, UnidentifiedImageError
 
 MAX_PIXELS = 120_000_000
 # JPEG's own limit. Scaling takes memory for each pixel of a side, whatever the other side is.
 MAX_SIDE = 65_535
-FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "GIF", "BMP", "TIFF")
+FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "GIF", "BMP", "TIFF")
 ANIMATION_FRAMES = 3
 # Above a phone's photo. A larger picture is converted and scaled in strips, never copied whole.
 LARGE_PIXELS = 16_000_000
 STRIP_PIXELS = 2_000_000
 # These decoders hold four copies of a picture, where the others hold one or two.
-_WASTEFUL_FORMATS = ("WEBP", "AVIF")
+_WASTEFUL_FORMATS = ("WEBP", "AVIF", "HEIF")
 _UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -30,6 +32,9 @@ _UPRIGHT = {
 
 # decode_image applies the caller's limit, before any pixel is read.
 Image.MAX_IMAGE_PIXELS = None
+pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
+
+Shape = tuple[int, int]  # width, height
 
 
 class ImageError(ValueError):
@@ -43,15 +48,31 @@ def decoding_pixels(file: bytes | Path, max_pixels: int = MAX_PIXELS) -> int:
         return image.width * image.height * max(copies, _frames_to_read(image, max_pixels)[-1] + 1)
 
 
-def decode_image(file: bytes | Path, size: int, max_pixels: int = MAX_PIXELS) -> list[Image.Image]:
-    """Return the picture as a person sees it, in RGB at size x size: a few frames if it moves."""
+def decode_image(
+    file: bytes | Path, size: int, max_pixels: int = MAX_PIXELS, square: bool = True
+) -> list[Image.Image]:
+    """Return the picture as a person sees it, in RGB: a few frames if it moves.
+
+    Each is size x size, or if not `square` in its own proportions and of no more pixels.
+    """
     with _opened(file, max_pixels) as image:
         indices, frames = _frames_to_read(image, max_pixels), []
-        image.draft(None, (size, size))
+        shape = (size, size) if square else within(image.size, size**2)
+        image.draft(None, shape)
         for index in indices:
             image.seek(index)
-            frames.append(_scaled(image, size))
+            frames.append(_scaled(image, shape))
         return frames
+
+
+def within(shape: Shape, pixels: float) -> Shape:
+    """The same proportions, in at most so many pixels."""
+    scale = min(math.sqrt(pixels / math.prod(shape)), 1)
+    return max(int(shape[0] * scale), 1), max(int(shape[1] * scale), 1)
+
+
+def squared(frame: Image.Image, size: int) -> Image.Image:
+    return frame.resize((size, size), Image.Resampling.BICUBIC)
 
 
 @contextmanager
@@ -83,9 +104,9 @@ def _opened(file: bytes | Path, max_pixels: int) -> Iterator[Image.Image]:
 
 
 def _frames_to_read(image: Image.Image, max_pixels: int) -> list[int]:
-    # The extra pages of a JPEG or a TIFF are depth maps and thumbnails, not motion.
-    if image.format in ("MPO", "TIFF"):
-        return [0]
+    # The extra pages of these are depth maps, thumbnails and other shots, not motion.
+    if image.format in ("MPO", "TIFF", "HEIF"):
+        return [image.tell()]
     # Reaching a frame decodes all before it, so the pixel limit bounds how far to go.
     count = min(getattr(image, "n_frames", 1), max_pixels // (image.width * image.height))
     return sorted(
@@ -93,17 +114,18 @@ def _frames_to_read(image: Image.Image, max_pixels: int) -> list[int]:
     )
 
 
-def _scaled(image: Image.Image, size: int) -> Image.Image:
+def _scaled(image: Image.Image, shape: Shape) -> Image.Image:
+    """`shape` is that of the stored picture, before it is turned upright."""
     image.load()
     turn = _UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
     if image.width * image.height > LARGE_PIXELS:
-        narrow, rows = Image.new("RGB", (size, image.height)), STRIP_PIXELS // image.width
+        narrow, rows = Image.new("RGB", (shape[0], image.height)), STRIP_PIXELS // image.width
         for top in range(0, image.height, rows):
             strip = _in_rgb(image.crop((0, top, image.width, min(top + rows, image.height))))
-            narrow.paste(strip.resize((size, strip.height), Image.Resampling.BICUBIC), (0, top))
+            narrow.paste(strip.resize((shape[0], strip.height), Image.Resampling.BICUBIC), (0, top))
         image = narrow
-    upright = image if turn is None else image.transpose(turn)
-    return _in_rgb(upright).resize((size, size), Image.Resampling.BICUBIC)
+    scaled = _in_rgb(image).resize(shape, Image.Resampling.BICUBIC)
+    return scaled if turn is None else scaled.transpose(turn)
 
 
 def _in_rgb(image: Image.Image) -> Image.Image:

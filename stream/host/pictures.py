@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-import numpy as np
+from PIL import Image
 
 from moodstream.models.images.decoding import (
     LARGE_PIXELS,
@@ -19,8 +19,8 @@ MOST_THREADS = 8
 class PictureDecoder:
     """Large pictures take turns in one thread, which the others never wait for."""
 
-    def __init__(self, size: int, max_pixels: int, cores: int) -> None:
-        self._size, self._max_pixels = size, max_pixels
+    def __init__(self, size: int, max_pixels: int, cores: int, *, square: bool = True) -> None:
+        self._size, self._max_pixels, self._square = size, max_pixels, square
         self._small, self._large = (
             ThreadPoolExecutor(min(cores, MOST_THREADS)),
             ThreadPoolExecutor(1),
@@ -32,14 +32,14 @@ class PictureDecoder:
         except ImageError:
             return 0
 
-    def decode(self, pictures: Sequence[Picture]) -> list[list[np.ndarray] | str]:
+    def decode(self, pictures: Sequence[Picture]) -> list[list[Image.Image] | str]:
         """Each picture's frames, or why it has none."""
         pools = (self._large if self.pixels(p) > LARGE_PIXELS else self._small for p in pictures)
         started = [pool.submit(self._frames, p) for pool, p in zip(pools, pictures, strict=True)]
         return [frames.result() for frames in started]
 
-    def _frames(self, picture: Picture) -> list[np.ndarray] | str:
+    def _frames(self, picture: Picture) -> list[Image.Image] | str:
         try:
-            return [*map(np.asarray, decode_image(picture.file, self._size, self._max_pixels))]
+            return decode_image(picture.file, self._size, self._max_pixels, self._square)
         except ImageError as error:
             return str(error)

@@ -1,0 +1,113 @@
+"""Reading the text in a picture, with a bound on the work."""
+
+import math
+import threading
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+from PIL import Image
+
+from moodstream.models.images.decoding import within
+from moodstream.models.images.passages import Line, message_of
+
+if TYPE_CHECKING:
+    from moodstream.models.images.ocr import Ocr
+
+# Pictures are read at up to the square of this many pixels, which keeps a desktop's print legible.
+PAGE_SIDE = 1600
+# Every picture gets a glance. One with small print gets a closer look, at up to this many pixels.
+GLANCE_PIXELS = 320**2
+CLOSEST_PIXELS = 1024**2
+# A screen or a page may hold small print alone, which a glance at less than this would miss.
+SCREEN_SCALE = 0.5
+# The height of a line's box at which the detector keeps lines apart and finds their ends.
+CLEAR_HEIGHT = 20
+DETECTOR_STRIDE = 32
+# Reading costs by a line's width, measured in its heights. This is about 2,000 letters.
+MOST_LENGTH = 800
+LONGEST_LINE = 100
+# The recogniser is less sure than this of texture, and of scripts that it does not know.
+LEAST_CONFIDENCE = 0.85
+
+
+def joined_messages(messages: Iterable[str]) -> str:
+    """Of a post's pictures. A passage that several show counts once."""
+    return "\n".join(dict.fromkeys(part for found in messages for part in found.splitlines()))
+
+
+class LetterReader:
+    """Any thread may call it. Its models load when a picture first needs them."""
+
+    def __init__(self) -> None:
+        self._loading = threading.Lock()
+        self._models: Ocr | None = None
+        self.wanted = False
+
+    def message(self, frames: Sequence[Image.Image]) -> str:
+        """What a picture says, a passage to a line. Of an animation, the middle frame is read."""
+        page = frames[len(frames) // 2]
+        if min(page.size) < DETECTOR_STRIDE // 2:
+            return ""
+        return message_of(self.lines(page), page.width)
+
+    @property
+    def models(self) -> "Ocr":
+        with self._loading:
+            self.wanted = True
+            # Here, because OpenCV and the models take a second that a feed of text need not pay.
+            from moodstream.models.images.ocr import Ocr
+
+            self._models = self._models or Ocr()
+        return self._models
+
+    def lines(self, page: Image.Image) -> list[Line]:
+        boxes = self._find(page)
+        if not boxes:
+            return []
+        lines, left, pixels = [], float(MOST_LENGTH), _as_bgr(page)
+        # The largest first, should there be too many.
+        for box in sorted(boxes, key=lambda box: -math.prod(_sides(box))):
+            width, height = _sides(box)
+            if (length := max(width / height, height / width, 2)) > min(left, LONGEST_LINE):
+                continue
+            left -= length
+            text, confidence = self.models.read(pixels, box)
+            if text and confidence >= LEAST_CONFIDENCE:
+                (x, y), (along_x, along_y) = box.mean(0), box[1] - box[0]
+                tilt = math.degrees(math.atan2(along_y, along_x))
+                lines.append(Line(text, x - width / 2, x + width / 2, y, height, tilt))
+        return lines
+
+    def _find(self, page: Image.Image) -> list[np.ndarray]:
+        pixels = page.width * page.height
+        glance = max(GLANCE_PIXELS, pixels * SCREEN_SCALE**2 * _is_flat(page))
+        if not (boxes := self._boxes(page, glance)):
+            return []
+        needed = min(pixels * (CLEAR_HEIGHT / min(min(_sides(b)) for b in boxes)) ** 2, pixels)
+        return self._boxes(page, min(needed, CLOSEST_PIXELS)) if needed > glance else boxes
+
+    def _boxes(self, page: Image.Image, pixels: float) -> list[np.ndarray]:
+        """Each line's corners on the page, from a look at so many pixels."""
+        width, height = (
+            round(side / DETECTOR_STRIDE) * DETECTOR_STRIDE for side in within(page.size, pixels)
+        )
+        if not (width and height):
+            return []
+        found = self.models.find(_as_bgr(page.resize((width, height), reducing_gap=2)))
+        scale = np.array([page.width / width, page.height / height])
+        return [(box * scale).astype(np.float32) for box in found]
+
+
+def _is_flat(page: Image.Image) -> bool:
+    """One tone covers half of it, as in no photo."""
+    tones = page.resize((32, 32), Image.Resampling.NEAREST).convert("L").histogram()
+    return 2 * max(tones) > sum(tones)
+
+
+def _sides(box: np.ndarray) -> tuple[float, float]:
+    return math.dist(box[0], box[1]), math.dist(box[0], box[3])
+
+
+def _as_bgr(image: Image.Image) -> np.ndarray:
+    return np.ascontiguousarray(np.asarray(image)[:, :, ::-1])

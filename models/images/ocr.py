@@ -1,0 +1,39 @@
+"""The PP-OCR models in rapidocr's wheel, on one thread for each call."""
+
+from pathlib import Path
+
+import numpy as np
+from rapidocr import RapidOCR
+from rapidocr.ch_ppocr_det import TextDetector
+from rapidocr.ch_ppocr_rec import TextRecInput, TextRecognizer
+from rapidocr.utils.process_img import get_rotate_crop_image
+
+
+class Ocr:
+    """Not `RapidOCR`'s own call, which keeps state and reads every line that it finds."""
+
+    def __init__(self) -> None:
+        config = RapidOCR(
+            params={
+                "Global.log_level": "critical",
+                "EngineConfig.onnxruntime.intra_op_num_threads": 1,
+                "Det.limit_type": "max",
+                "Det.limit_side_len": 2**16,  # the caller chooses the size
+                "Rec.rec_img_shape": [3, 48, 48],  # the least width that a line is padded to
+            }
+        ).cfg
+        for name, part in (("det", config.Det), ("rec", config.Rec)):
+            part.engine_cfg, part.font_path = config.EngineConfig.onnxruntime, None
+            # Named, so that the library never tries a download.
+            part.model_path = Path(config.Global.model_root_dir, f"PP-OCRv6_{name}_small.onnx")
+        self._detect, self._recognise = TextDetector(config.Det), TextRecognizer(config.Rec)
+
+    def find(self, pixels: np.ndarray) -> list[np.ndarray]:
+        """pixels: in BGR. Returns each line's corners, clockwise from the top left."""
+        boxes = self._detect(pixels).boxes
+        return [] if boxes is None else list(boxes)
+
+    def read(self, pixels: np.ndarray, box: np.ndarray) -> tuple[str, float]:
+        """The line's text, and how sure of it the model is."""
+        read = self._recognise(TextRecInput(get_rotate_crop_image(pixels, box)))
+        return "".join(read.txts or ()).strip(), read.scores[0]
