@@ -19,6 +19,7 @@ class Example:
     emotions: tuple[str, ...] | None = None
     sarcastic: bool | None = None
     twin: str | None = None  # another text, which must get the same verdict
+    lent_label: str | None = None  # of the post that its images were taken from
 
 
 Splits = dict[str, list[Example]]

@@ -113,7 +113,7 @@ class MLFC(nn.Module):
         self.fusion = Fusion(spec)
         self.pooling = AttentionPooling(spec.width)
         self.classifier = nn.Linear(spec.width, classes)
-        self.gelu_logits = spec.gelu_logits
+        self.width, self.gelu_logits = spec.width, spec.gelu_logits
         separate = spec.text_alone and text_features and image_shape
         self.text_alone = MLFC(spec, classes, text_features, None) if separate else None
 

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from moodstream.models.backbones.pretrained import ImageBackbone, TextBackbone
+from moodstream.models.post.gate import Gate
 from moodstream.models.post.heads import TagHead, TargetHead
 from moodstream.models.post.mlfc import MLFC
 from moodstream.models.post.network import PostNetwork
@@ -33,7 +34,10 @@ class PostModel(PostNetwork):
         }
         if parts.targets:
             heads["targets"] = TargetHead(features, parts.fusion, len(TARGET_LABELS))
-        super().__init__(text, image, mlfc, heads, dtype)
+        gate = None
+        if parts.gate and image:
+            gate = Gate(parts.gate.counts, image.features, parts.gate.reach)
+        super().__init__(text, image, mlfc, heads, dtype, gate)
         self.spec = spec
 
     @classmethod
@@ -48,4 +52,5 @@ class PostModel(PostNetwork):
 
     def own_tensors(self) -> dict[str, Tensor]:
         """All but the backbones, under the names that a model folder gives them."""
-        return self.mlfc.state_dict() | self.heads.state_dict(prefix="heads.")
+        gate = self.gate.state_dict(prefix="gate.") if self.gate else {}
+        return self.mlfc.state_dict() | self.heads.state_dict(prefix="heads.") | gate

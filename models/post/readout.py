@@ -1,7 +1,7 @@
 """From the network's outputs for a post's rows to the fields of its result. Imports no torch."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,20 +12,27 @@ from moodstream.models.spec import DECIMALS
 from moodstream.models.text.tokens import Place
 from moodstream.models.text.windows import window_weights
 
+Shares = TypeVar("Shares", bound=Any)  # negative, neutral and positive, as an array or a tensor
+
 
 def sentiment(spec: PostSpec, rows: Sequence[Outputs], inputs: Inputs) -> np.ndarray:
     """The post's calibrated probabilities, in the order of the labels."""
-    shares = _window_shares(spec, rows, inputs)
-    return window_weights(shares, spec.labels) @ shares
+    return _joined(spec, rows, inputs)[0]
+
+
+def with_picture(words: Shares, picture: Shares) -> Shares:
+    """The picture shares out what the words leave to neutral, so it cannot reverse clear words."""
+    joined = words + words[1] * picture
+    joined[1] = words[1] * picture[1]
+    return joined
 
 
 def read_out(
     spec: PostSpec, rows: Sequence[Outputs], inputs: Inputs, has_words: bool
 ) -> dict[str, Any]:
     """`probabilities`, and a field for each head of tags."""
-    shares = _window_shares(spec, rows, inputs)
-    weights = window_weights(shares, spec.labels)
-    fields = {"probabilities": _by_name(spec.labels, weights @ shares)}
+    shares, weights = _joined(spec, rows, inputs)
+    fields = {"probabilities": _by_name(spec.labels, shares)}
     for name, head in spec.architecture.tags.items() if has_words else ():
         fields[name] = _by_name(
             head.classes, weights @ tag_shares(spec, name, [r[name] for r in rows])
@@ -51,8 +58,19 @@ def target_shares(spec: PostSpec, logits: ArrayLike) -> np.ndarray:
     return _softmax(_calibrated(spec, "targets", logits))
 
 
-def _window_shares(spec: PostSpec, rows: Sequence[Outputs], inputs: Inputs) -> np.ndarray:
-    return _softmax(_calibrated(spec, inputs, [row["sentiment"] for row in rows]))
+def _joined(
+    spec: PostSpec, rows: Sequence[Outputs], inputs: Inputs
+) -> tuple[np.ndarray, np.ndarray]:
+    """The post's probabilities, and the weight of each window."""
+    gated = "picture" in rows[0]
+    shares = _softmax(
+        _calibrated(spec, "text" if gated else inputs, [r["sentiment"] for r in rows])
+    )
+    weights = window_weights(shares, spec.labels)
+    if not gated:
+        return weights @ shares, weights
+    # After the windows are joined, or a neutral one would turn the picture against the others.
+    return with_picture(weights @ shares, weights @ [row["picture"] for row in rows]), weights
 
 
 def _calibrated(spec: PostSpec, name: Calibrated, logits: ArrayLike) -> np.ndarray:

@@ -41,12 +41,30 @@ class TagSpec(Strict):
     classes: list[str] = Field(min_length=1, description="With one, its field is a bare number.")
 
 
+class Scenes(Strict):
+    """Descriptions of what a picture may show, by the feeling that it gives."""
+
+    negative: list[str] = Field(min_length=1)
+    neutral: list[str] = Field(min_length=1)
+    positive: list[str] = Field(min_length=1)
+
+
+class GateSpec(Strict):
+    scenes: Scenes | None = Field(None, description="Training fills them in, from `scenes`.")
+    reach: float = Field(4, gt=0, description="How far the fusion may correct them, in log odds.")
+
+    @property
+    def counts(self) -> list[int]:
+        return [len(found) for _, found in self.scenes or ()]
+
+
 class Architecture(Strict):
     text: TextSpec | None = None
     image: ImageSpec | None = None
     fusion: FusionSpec = FusionSpec()
     tags: dict[TagName, TagSpec] = {}
     targets: bool = Field(False, description="A head for the feeling towards each name.")
+    gate: GateSpec | None = Field(None, description="With it words lead, and a picture may add.")
 
     @model_validator(mode="after")
     def _has_a_backbone(self) -> Self:
@@ -54,6 +72,8 @@ class Architecture(Strict):
             raise ValueError("a model needs a `text` backbone, an `image` backbone or both")
         if (self.tags or self.targets) and not self.text:
             raise ValueError("`tags` and `targets` need a `text` backbone")
+        if self.gate and not (self.image and self.image.summary and self.fusion.text_alone):
+            raise ValueError("`gate` needs `image.summary` and `fusion.text_alone`")
         return self
 
 
@@ -70,3 +90,9 @@ class PostSpec(Strict):
     labels: list[str] = Field(min_length=2)
     architecture: Architecture
     calibration: dict[Calibrated, Calibration] = {}
+
+    @model_validator(mode="after")
+    def _gate_has_its_classes(self) -> Self:
+        if self.architecture.gate and self.labels != TARGET_LABELS:
+            raise ValueError(f"`gate` needs the labels {TARGET_LABELS}")
+        return self

@@ -25,8 +25,11 @@ def calibrate(
     for name, rows in dev.items():
         for calibrated in get_args(Calibrated) if specs[name].calibrates else ():
             head: Head = "sentiment" if calibrated in get_args(Inputs) else calibrated
+            # A gated picture has no calibration of its own: its post takes that of text.
             chosen = [
-                at for at, row in enumerate(rows) if head != "sentiment" or row.inputs == calibrated
+                at
+                for at, (row, found) in enumerate(zip(rows, outputs[name], strict=True))
+                if head != "sentiment" or (row.inputs == calibrated and "picture" not in found)
             ]
             logits, truth = logits_and_truth(
                 head, [rows[at] for at in chosen], [outputs[name][at] for at in chosen]

@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 from moodstream.models.post.spec import Architecture
 from moodstream.models.spec import Strict
 from moodstream.train.config import RunConfig
+from moodstream.train.configs import WRITTEN
 
 Metric = Literal["accuracy", "weighted_f1", "macro_f1", "macro_recall"]
 
@@ -93,6 +94,9 @@ class PostConfig(RunConfig):
     losses: Losses = Losses()
     augment: Augmentation | None = None
     calibrate: bool = True
+    scenes: Path = Field(WRITTEN / "scenes.yaml", description="For a new `model.gate`.")
+    pictures_only: bool = Field(False, description="What reads words alone stays as it is.")
+    image_text: bool = Field(True, description="Add the words in a post's pictures to its text.")
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -100,6 +104,8 @@ class PostConfig(RunConfig):
             raise ValueError("give `model`, or `init` to start from a trained one")
         if self.losses.dbcl and self.augment is None:
             raise ValueError("`losses.dbcl` compares a post with its view, so it needs `augment`")
+        if self.pictures_only and any(s.epochs and s.text_lr for s in self.stages.values()):
+            raise ValueError("`pictures_only` leaves the text backbone alone, so drop `text_lr`")
         if self.labels and len({label.casefold() for label in self.labels}) < len(self.labels):
             raise ValueError("`labels` names a class twice")
         for name, data in self.data.items():

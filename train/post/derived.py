@@ -29,19 +29,14 @@ def with_pictures(
     examples: list[Example], lender: list[Example], neutral_share: float, rng: random.Random
 ) -> list[Example]:
     """Give each text the picture of a neutral post, or else of any post. Its label alone stays."""
-    pictures = [e.images for e in lender if e.images]
-    neutral = [e.images for e in lender if e.images and e.label == "neutral"]
+    pictured = [e for e in lender if e.images]
+    neutral = [e for e in pictured if e.label == "neutral"]
     if not neutral:
         return []
+    lent = (rng.choice(neutral if rng.random() < neutral_share else pictured) for _ in examples)
     return [
-        Example(
-            e.place,
-            e.label,
-            e.text,
-            rng.choice(neutral if rng.random() < neutral_share else pictures),
-            e.back_translation,
-        )
-        for e in examples
+        Example(e.place, e.label, e.text, other.images, e.back_translation, lent_label=other.label)
+        for e, other in zip(examples, lent, strict=True)
         if e.label
     ]
 

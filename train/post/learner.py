@@ -16,7 +16,14 @@ from moodstream.train.learner import Learner
 from moodstream.train.post.config import PostConfig
 from moodstream.train.post.evaluation import predict
 from moodstream.train.post.features import Features
-from moodstream.train.post.losses import Objective, Tensors, drift, head_loss, twin_loss
+from moodstream.train.post.losses import (
+    Objective,
+    Tensors,
+    drift,
+    head_loss,
+    post_logits,
+    twin_loss,
+)
 from moodstream.train.post.metrics import average_precision, measure
 from moodstream.train.post.rows import LabelledRow, RowSets, class_shares
 from moodstream.train.sampling import shuffled_batches, take_turns
@@ -76,7 +83,10 @@ class PostLearner(Learner):
         return self.model.text
 
     def own_modules(self) -> list[nn.Module]:
-        return [self.model.mlfc, self.model.heads, self.objective]
+        model = self.model
+        modules = [*model.mlfc.children(), model.heads, self.objective]
+        of_words = (model.mlfc.text_alone, model.heads) if self.config.pictures_only else ()
+        return [module for module in modules if module not in of_words]
 
     def set_text_frozen(self, frozen: bool) -> None:
         if frozen:
@@ -120,10 +130,8 @@ class PostLearner(Learner):
         weights = self.config.losses
         with autocast(self.model.device, self.model.dtype):
             outputs: list[Tensors] = in_row_order(*self._run(windows, images))
-            views, twins = (
-                outputs[len(batch) :][part]
-                for part in (slice(len(viewed)), slice(len(viewed), None))
-            )
+            first_twin = len(batch) + len(viewed)
+            views, twins = outputs[len(batch) : first_twin], outputs[first_twin:]
             losses = [
                 self._row_loss(row, found) for row, found in zip(batch, outputs, strict=False)
             ]
@@ -137,10 +145,8 @@ class PostLearner(Learner):
         return torch.stack(losses).sum() / len(batch)
 
     def _mlfc_loss(self, rows: list[LabelledRow], outputs: list[Tensors]) -> Tensor:
-        logits, representation = (
-            torch.stack([found[name] for found in outputs])
-            for name in ("sentiment", "representation")
-        )
+        logits = torch.stack([post_logits(found) for found in outputs])
+        representation = torch.stack([found["representation"] for found in outputs])
         prior = torch.stack([self._log_priors[row.data_set][0] for row in rows])
         labels = torch.tensor([row.label for row in rows], device=logits.device)
         return self.objective(
@@ -186,7 +192,7 @@ class PostLearner(Learner):
         if self.features.images is None or not any(images):
             return [None] * len(images)
         features = [self.features.images.read(keys) for keys in images if keys]
-        regions = self.model.mlfc.image(torch.cat(features).to(self.model.device))
+        regions = self.model.regions(torch.cat(features).to(self.model.device))
         frames = iter(regions.split([len(found) for found in features]))
         return [picture_of(next(frames)) if keys else None for keys in images]
 

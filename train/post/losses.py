@@ -7,11 +7,14 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from moodstream.kernels.supcon import supcon
+from moodstream.models.post.readout import with_picture
 from moodstream.models.post.spec import TagName
 from moodstream.train.post.config import Losses
 from moodstream.train.post.rows import LabelledRow
 
 Tensors = dict[str, Tensor]
+# Behind a closed gate a label can be impossible, and its loss must stay finite.
+LEAST_SHARE = 0.01
 
 
 def dbcl(posts: Tensor, views: Tensor, temperature: float) -> Tensor:
@@ -53,6 +56,13 @@ class Objective(nn.Module):
                 projected[:posts], projected[posts:], weights.temperature
             )
         return loss
+
+
+def post_logits(outputs: Tensors) -> Tensor:
+    """Of one row's words and picture together."""
+    if "picture" not in outputs:
+        return outputs["sentiment"]
+    return (with_picture(outputs["sentiment"].softmax(0), outputs["picture"]) + LEAST_SHARE).log()
 
 
 def head_loss(row: LabelledRow, outputs: Tensors, target_prior: Tensor, weights: Losses) -> Tensor:

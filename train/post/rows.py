@@ -9,6 +9,7 @@ import numpy as np
 
 from moodstream.feeds.terms import Terms
 from moodstream.feeds.unicode import readable
+from moodstream.models.post.gate import Gate
 from moodstream.models.post.model import PostModel
 from moodstream.models.post.rows import Inputs, inputs_of, windows_to_read
 from moodstream.models.post.spec import TARGET_LABELS, TagName
@@ -18,8 +19,10 @@ from moodstream.train.augmentation import back_translate
 from moodstream.train.config import TrainingError
 from moodstream.train.examples import Example, Splits
 from moodstream.train.feature_cache import FeatureCache
+from moodstream.train.image_features import ImageFeatures
 from moodstream.train.post.config import PostConfig
 from moodstream.train.post.features import Features
+from moodstream.train.post.image_text import with_image_text
 from moodstream.train.processes import Process
 
 
@@ -62,6 +65,12 @@ def build_rows(
         places = {image: e.place for found in sets.values() for e in found for image in e.images}
         keys = features.images.cache(places, augmentation) if features.images else {}
         for name, examples in sets.items():
+            if model.gate and features.images:
+                examples = [
+                    _with_shown_label(e, model.gate, features.images, keys) for e in examples
+                ]
+            if config.image_text and model.image and model.text:
+                examples = with_image_text(examples, cache, process)
             if augmentation and augmentation.back_translation and model.text:
                 texts = [e.text for e in examples if e.text and not e.back_translation]
                 made = back_translate(texts, augmentation.back_translation, cache, process)
@@ -81,6 +90,17 @@ def build_rows(
                     f"the data set {name!r} has no usable label in its {split} split"
                 )
     return dict(rows)
+
+
+def _with_shown_label(
+    example: Example, gate: Gate, images: ImageFeatures, keys: dict[Path | bytes, list[bytes]]
+) -> Example:
+    """A lent picture decides a neutral text if its own post and the gate's scenes agree on it."""
+    if example.label != "neutral" or example.lent_label in (None, "neutral"):
+        return example
+    summaries = images.read([keys[image][0] for image in example.images])[:, 0]
+    shown = TARGET_LABELS[int(gate.leads(summaries.to(gate.scenes.device)).mean(0).argmax())]
+    return replace(example, label=shown) if shown == example.lent_label else example
 
 
 def _rows_of(

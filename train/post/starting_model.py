@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import torch
+from pydantic import ValidationError
 
 from moodstream.models.post.model import PostModel
 from moodstream.models.post.spec import Architecture, PostSpec, TagSpec
@@ -13,6 +14,7 @@ from moodstream.train.config import TrainingError
 from moodstream.train.examples import Example
 from moodstream.train.post.config import PostConfig
 from moodstream.train.post.labels import EMOTIONS
+from moodstream.train.post.scenes import embed_scenes, read_scenes
 
 _ALONE = "text_alone."
 
@@ -28,17 +30,31 @@ def build_model(
     parent = read_spec(init, PostSpec) if init else None
     architecture = config.model or (parent and parent.architecture)
     assert architecture is not None
-    spec = PostSpec(labels=labels, architecture=architecture.model_copy(deep=True))
-    if parent and spec.architecture.text:  # `model` may leave out the heads that `init` has
-        spec.architecture.tags = parent.architecture.tags | spec.architecture.tags
-        spec.architecture.targets |= parent.architecture.targets
-    if parent and labels != parent.labels and not any(example.images for example in examples):
-        spec.architecture.image = None  # nothing could teach its image branch the new classes
-    _add_heads(spec.architecture, examples)
+    parts = architecture.model_copy(deep=True)
+    if parent and parts.text:  # `model` may leave out the heads that `init` has
+        parts.tags = parent.architecture.tags | parts.tags
+        parts.targets |= parent.architecture.targets
+    if parent and labels != parent.labels:
+        parts.gate = None  # its scenes are of the old classes
+        if not any(example.images for example in examples):
+            parts.image = None  # nothing could teach its image branch the new classes
+    if parts.gate and not parts.gate.scenes:
+        parts.gate.scenes = read_scenes(config.scenes)
+    _add_heads(parts, examples)
+    try:
+        spec = PostSpec.model_validate({"labels": labels, "architecture": parts.model_dump()})
+    except ValidationError as error:
+        raise TrainingError(error.errors()[0]["msg"].removeprefix("Value error, ")) from None
     model = PostModel(spec, choose_dtype(device, config.precision))
     if init and parent:
         _inherit(model, parent, init)
+    if model.gate and not (parent and _same_scenes(parts, parent.architecture)):
+        model.gate.scenes.copy_(embed_scenes(spec.architecture))
     return model.to(device)
+
+
+def _same_scenes(new: Architecture, old: Architecture) -> bool:
+    return (new.gate and new.gate.scenes, new.image) == (old.gate and old.gate.scenes, old.image)
 
 
 def _add_heads(parts: Architecture, examples: list[Example]) -> None:
@@ -57,6 +73,8 @@ def _inherit(model: PostModel, parent: PostSpec, folder: Path) -> None:
     if len({text and (text.name, text.revision) for text in texts}) > 1:
         raise TrainingError(f"`model.text` must be that of `init`: {parent.architecture.text}")
     stored, changes = read_weights(folder)
+    if not _same_scenes(model.spec.architecture, parent.architecture):
+        stored.pop("gate.scenes", None)
     alone = {k.removeprefix(_ALONE): v for k, v in stored.items() if k.startswith(_ALONE)}
     if model.image is None:
         stored |= alone

@@ -1,0 +1,359 @@
+# Things that a picture may show, model-labelled with the feeling that the sight alone gives.
+positive:
+  - friends laughing together
+  - a group of people smiling at the camera
+  - a smiling woman
+  - a smiling man
+  - a happy selfie with a big smile
+  - two friends smiling in a selfie
+  - a laughing child
+  - a smiling baby
+  - a baby asleep in its parent's arms
+  - children playing happily
+  - a happy family
+  - a parent hugging a child
+  - a smiling elderly couple
+  - a couple in love
+  - a couple kissing
+  - a warm hug
+  - a bride and groom at their wedding
+  - a marriage proposal
+  - a birthday party with balloons
+  - a birthday cake with candles
+  - people dancing at a party
+  - people raising their glasses in a toast
+  - a cheering crowd at a concert
+  - fans celebrating a victory
+  - a team lifting a trophy
+  - an athlete celebrating a win
+  - a proud winner with a medal
+  - happy graduates
+  - people jumping for joy
+  - a person giving a thumbs up
+  - an excited person with raised arms
+  - smiling colleagues posing together
+  - smiling volunteers
+  - a smiling celebrity
+  - a singer smiling on stage
+  - confetti at a celebration
+  - fireworks in the night sky
+  - a colourful festival
+  - festive lights and a decorated tree
+  - wrapped presents
+  - a bouquet of beautiful flowers
+  - a field of flowers in bloom
+  - cherry blossom in the sun
+  - a beautiful garden
+  - a rainbow
+  - a beautiful sunset
+  - a glorious sunrise
+  - bright sunshine in a blue sky
+  - a tropical beach with turquoise water
+  - people having fun on a beach
+  - relaxing by a pool on holiday
+  - a stunning mountain view
+  - a beautiful calm lake
+  - a beautiful waterfall
+  - a sunlit forest in autumn colours
+  - a green valley on a sunny day
+  - the northern lights
+  - a sky full of stars
+  - hot air balloons over a landscape
+  - a cute puppy
+  - a happy dog playing
+  - a cute kitten
+  - a cat cuddling
+  - a cute baby animal
+  - animals snuggling together
+  - a person cuddling a pet
+  - dolphins leaping
+  - a colourful butterfly on a flower
+  - a delicious dessert
+  - a mouth-watering feast
+  - a happy meal with friends
+  - a fun ride at an amusement park
+  - friends on an adventure outdoors
+  - a cosy fireplace
+  - love hearts
+  - a smiley face
+  - a cheerful cartoon of a smiling sun
+  - a happy cartoon character
+negative:
+  - a crying woman
+  - a crying man
+  - a crying child
+  - a sad, lonely person
+  - a depressed person with their head in their hands
+  - a grieving family
+  - mourners at a funeral
+  - a coffin
+  - graves in a cemetery
+  - an angry man shouting
+  - an angry woman screaming
+  - a furious face
+  - a frightened person
+  - a disgusted face
+  - a frustrated, stressed person
+  - a person in pain
+  - a couple arguing
+  - a person being bullied
+  - a violent fight
+  - a victim of abuse
+  - a person tied up as a hostage
+  - a masked attacker with a knife
+  - a gun pointed at someone
+  - a crime scene with police tape
+  - riot police clashing with protesters
+  - an angry mob
+  - a hateful extremist rally
+  - a prisoner behind bars
+  - soldiers fighting in a war
+  - a bombed city in ruins
+  - an explosion
+  - dead bodies
+  - a bleeding wound
+  - a badly injured person
+  - bruises and a swollen face
+  - a skin infection
+  - a gory operation
+  - a very sick patient in a hospital bed
+  - rescuers carrying a casualty
+  - a starving child
+  - refugees in misery
+  - a homeless person on the pavement
+  - a slum in deep poverty
+  - a drug addict with a needle
+  - a drunk person passed out
+  - a wrecked car after a crash
+  - a plane crash
+  - a derailed train
+  - a sinking ship
+  - a house on fire
+  - a burning vehicle
+  - a raging wildfire
+  - a flooded street with houses under water
+  - a building collapsed in an earthquake
+  - homes destroyed by a storm
+  - a tornado
+  - a dark, threatening storm
+  - a gloomy, miserable day of rain
+  - a cartoon of a dark cloud with rain and lightning
+  - dead trees on land cracked by drought
+  - smoke and smog from factories
+  - an oil spill
+  - water polluted with rubbish
+  - a heap of stinking garbage
+  - a filthy toilet
+  - a dirty, squalid room
+  - excrement
+  - vomit
+  - rotten, mouldy food
+  - burnt, disgusting food
+  - mould on a wall
+  - cockroaches and maggots
+  - a rat infestation
+  - a frightening spider
+  - a snake about to strike
+  - a snarling animal baring its teeth
+  - a dead animal
+  - an injured, starving animal
+  - a miserable animal in a cage
+  - a skull and bones
+  - a horror monster
+  - a creepy, abandoned, decaying building
+  - a smashed phone screen
+  - a crushed, torn parcel
+  - a broken, damaged product
+  - a damaged suitcase
+  - a shattered window after vandalism
+  - a leak through a ruined ceiling
+  - a sad cartoon face
+neutral:
+  - a screenshot of a tweet
+  - a screenshot of a social media post in dark mode
+  - a screenshot of a chat
+  - a screenshot of a phone app
+  - a screenshot of a web page
+  - a screenshot of an email
+  - a screenshot of a customer's review
+  - a screenshot of a video game
+  - black text on a white background
+  - white text on a black background
+  - a quotation on a plain background
+  - a meme with a caption
+  - a printed document
+  - a handwritten note
+  - a receipt
+  - a ticket
+  - a newspaper page
+  - a book cover
+  - a poster for an event
+  - an advertisement
+  - a company logo
+  - a chart
+  - a table of numbers
+  - a diagram
+  - a map
+  - a weather forecast
+  - a calendar
+  - a sign
+  - a departures board
+  - a plain colour
+  - an abstract pattern
+  - a blurry picture
+  - a drawing
+  - a painting
+  - a statue
+  - a flag
+  - an ordinary object on a plain background
+  - a product for sale
+  - a shoe
+  - clothes
+  - a model showing an outfit
+  - a bag
+  - a hat
+  - a watch
+  - jewellery
+  - cosmetics
+  - a pair of glasses
+  - an umbrella
+  - a phone
+  - a computer
+  - a keyboard
+  - a television
+  - a camera
+  - cables and electronics
+  - a household appliance
+  - a lamp
+  - a clock
+  - a chair
+  - a table
+  - a bed
+  - shelves
+  - a door
+  - a window
+  - a wall
+  - a floor
+  - a roof
+  - a staircase
+  - a fence
+  - a living room
+  - a kitchen
+  - a bathroom
+  - an office
+  - a classroom
+  - a corridor
+  - a waiting room
+  - a warehouse
+  - a shop
+  - supermarket shelves
+  - a restaurant
+  - a bar
+  - a cup
+  - a bottle
+  - a drink in a glass
+  - plates and cutlery
+  - a plate of ordinary food
+  - bread
+  - vegetables
+  - fruit
+  - nuts and seeds
+  - packaged groceries
+  - a cardboard box
+  - paper and stationery
+  - books
+  - coins and banknotes
+  - keys
+  - tools
+  - screws and metal parts
+  - machinery
+  - pipes
+  - a bin
+  - cleaning things
+  - medicine
+  - a toy
+  - a ball
+  - sports equipment
+  - a musical instrument
+  - fabric and thread
+  - the texture of wood
+  - the texture of stone
+  - bricks and concrete
+  - rocks
+  - sand and soil
+  - grass
+  - leaves
+  - a tree
+  - a plant in a pot
+  - a field
+  - a hill
+  - a river
+  - the surface of water
+  - snow on the ground
+  - a cloudy sky
+  - the moon
+  - a street
+  - a pavement
+  - a road
+  - a car park
+  - a car
+  - a lorry
+  - a bus
+  - a train
+  - a railway station
+  - a bicycle
+  - a motorbike
+  - a boat
+  - an aeroplane
+  - an airport
+  - the seats of a plane
+  - a house
+  - a building
+  - a city
+  - a town at night
+  - a bridge
+  - a tower
+  - a church or a temple
+  - a building site
+  - a factory
+  - a farm
+  - a stadium
+  - farm animals
+  - a wild animal standing
+  - a bird
+  - a fish
+  - an insect
+  - a man with a neutral expression
+  - a woman with a neutral expression
+  - a child with a neutral expression
+  - an old person with a neutral expression
+  - a passport photo
+  - a person standing
+  - a person sitting
+  - a person walking
+  - a person asleep
+  - a person reading
+  - a person on the phone
+  - a person working at a desk
+  - a worker at work
+  - a person cooking
+  - a person exercising
+  - a person praying
+  - a person in a wheelchair
+  - a person in traditional or religious dress
+  - a doctor
+  - a police officer
+  - a soldier in uniform
+  - a politician
+  - a speaker at a lectern
+  - a news presenter
+  - an interview
+  - a meeting
+  - an audience at a conference
+  - people in a street
+  - a queue
+  - a sports match
+  - a player on a pitch
+  - hands
+  - feet
+  - a part of the body
