@@ -135,3 +135,18 @@ class MLFC(nn.Module):
         representation = self.pooling(self.fusion(values, mask), mask)
         logits = self.classifier(representation).float()
         return functional.gelu(logits) if self.gelu_logits else logits, representation
+
+
+class Shortcut(nn.Module):
+    """A linear reading of the image backbone's summary, which a few thousand posts fit well."""
+
+    # Unit vectors have small parts, and their weights would take too many steps to grow.
+    SCALE = 4
+
+    def __init__(self, features: int, classes: int) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.zeros(classes, features))
+
+    def leads(self, summary: Tensor) -> Tensor:
+        """[frames, features] to logits, [frames, classes]."""
+        return self.SCALE * functional.normalize(summary.float(), dim=1) @ self.weight.T

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from moodstream.models.backbones.pretrained import ImageBackbone, TextBackbone
 from moodstream.models.post.gate import Gate
 from moodstream.models.post.heads import TagHead, TargetHead
-from moodstream.models.post.mlfc import MLFC
+from moodstream.models.post.mlfc import MLFC, Shortcut
 from moodstream.models.post.network import PostNetwork
 from moodstream.models.post.spec import TARGET_LABELS, PostSpec
 from moodstream.models.store.folder import read_spec
@@ -37,7 +37,8 @@ class PostModel(PostNetwork):
         gate = None
         if parts.gate and image:
             gate = Gate(parts.gate.counts, image.features, parts.gate.reach)
-        super().__init__(text, image, mlfc, heads, dtype, gate)
+        shortcut = Shortcut(image.features, len(spec.labels)) if parts.shortcut and image else None
+        super().__init__(text, image, mlfc, heads, dtype, gate, shortcut)
         self.spec = spec
 
     @classmethod
@@ -52,5 +53,15 @@ class PostModel(PostNetwork):
 
     def own_tensors(self) -> dict[str, Tensor]:
         """All but the backbones, under the names that a model folder gives them."""
-        gate = self.gate.state_dict(prefix="gate.") if self.gate else {}
-        return self.mlfc.state_dict() | self.heads.state_dict(prefix="heads.") | gate
+        parts = {
+            "": self.mlfc,
+            "heads.": self.heads,
+            "gate.": self.gate,
+            "shortcut.": self.shortcut,
+        }
+        return {
+            name: value
+            for prefix, part in parts.items()
+            if part is not None
+            for name, value in part.state_dict(prefix=prefix).items()
+        }

@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from moodstream.models.backbones.encoders import ImageEncoder, TextEncoder
 from moodstream.models.post.gate import Gate
-from moodstream.models.post.mlfc import MLFC, Tokens
+from moodstream.models.post.mlfc import MLFC, Shortcut, Tokens
 
 # The logits of a post without words, which leaves everything to its picture.
 NO_OPINION = -30
@@ -26,10 +26,11 @@ class PostNetwork(nn.Module):
         heads: Mapping[str, nn.Module],
         dtype: torch.dtype,
         gate: Gate | None = None,
+        shortcut: Shortcut | None = None,
     ) -> None:
         super().__init__()
         self.text, self.image, self.mlfc, self.dtype = text, image, mlfc, dtype
-        self.heads, self.gate = nn.ModuleDict(heads), gate
+        self.heads, self.gate, self.shortcut = nn.ModuleDict(heads), gate, shortcut
 
     def for_serving(self) -> Self:
         if self.text:
@@ -45,12 +46,13 @@ class PostNetwork(nn.Module):
         return {"regions": self.regions(self.image(pixels))}
 
     def regions(self, features: Tensor) -> Tensor:
-        """From the image backbone's output. A gate's leads travel as one more region, the last."""
-        regions = self.mlfc.image(features)
-        if self.gate is None:
+        """From the image backbone's output. The picture's own logits travel as a last region."""
+        regions, reader = self.mlfc.image(features), self.gate or self.shortcut
+        if reader is None:
             return regions
-        leads = functional.pad(self.gate.leads(features[:, 0]), (0, self.mlfc.width - 3))
-        return torch.cat([regions, leads[:, None]], dim=1)
+        leads = reader.leads(features[:, 0])
+        padding = (0, self.mlfc.width - self.mlfc.classifier.out_features)
+        return torch.cat([regions, functional.pad(leads, padding)[:, None]], dim=1)
 
     def forward(
         self,
@@ -71,19 +73,26 @@ class PostNetwork(nn.Module):
             with torch.autocast(tokens.device.type, self.dtype, half, cache_enabled=False):
                 states = self.text(tokens, mask).float()
         text = None if states is None or mask is None else Tokens(states, mask)
-        if self.gate is None or picture is None:
-            sentiment, representation = self.mlfc(text, picture)
-            outputs = {"sentiment": sentiment, "representation": representation}
-        else:
-            fused, representation = self.mlfc(text, picture[:, :-1])
-            outputs = {
-                "sentiment": self.mlfc(text, None)[0] if text else _no_opinion(fused),
-                "representation": representation,
-                "picture": self.gate(picture[:, -1, :3], fused),
-            }
+        outputs = self._verdicts(text, picture)
         if text is not None:
             outputs |= {name: head(text) for name, head in self.heads.items()}
         return outputs
+
+    def _verdicts(self, text: Tokens | None, picture: Tensor | None) -> dict[str, Tensor]:
+        if picture is None or not (self.gate or self.shortcut):
+            sentiment, representation = self.mlfc(text, picture)
+            return {"sentiment": sentiment, "representation": representation}
+        fused, representation = self.mlfc(text, picture[:, :-1])
+        leads = picture[:, -1, : self.mlfc.classifier.out_features]
+        words = self.mlfc(text, None)[0] if text else None
+        if self.gate is None:
+            sentiment = fused + leads + (0 if words is None else words)
+            return {"sentiment": sentiment, "representation": representation}
+        return {
+            "sentiment": _no_opinion(fused) if words is None else words,
+            "representation": representation,
+            "picture": self.gate(leads, fused),
+        }
 
 
 def _no_opinion(like: Tensor) -> Tensor:

@@ -51,7 +51,7 @@ class Scenes(Strict):
 
 class GateSpec(Strict):
     scenes: Scenes | None = Field(None, description="Training fills them in, from `scenes`.")
-    reach: float = Field(4, gt=0, description="How far the fusion may correct them, in log odds.")
+    reach: float = Field(7, gt=0, description="How far the fusion may correct them, in log odds.")
 
     @property
     def counts(self) -> list[int]:
@@ -65,6 +65,7 @@ class Architecture(Strict):
     tags: dict[TagName, TagSpec] = {}
     targets: bool = Field(False, description="A head for the feeling towards each name.")
     gate: GateSpec | None = Field(None, description="With it words lead, and a picture may add.")
+    shortcut: bool = Field(False, description="Or: add the words' and the picture's own logits.")
 
     @model_validator(mode="after")
     def _has_a_backbone(self) -> Self:
@@ -72,8 +73,11 @@ class Architecture(Strict):
             raise ValueError("a model needs a `text` backbone, an `image` backbone or both")
         if (self.tags or self.targets) and not self.text:
             raise ValueError("`tags` and `targets` need a `text` backbone")
-        if self.gate and not (self.image and self.image.summary and self.fusion.text_alone):
-            raise ValueError("`gate` needs `image.summary` and `fusion.text_alone`")
+        if self.gate and self.shortcut:
+            raise ValueError("choose `gate` or `shortcut`")
+        apart = self.image and self.image.summary and self.fusion.text_alone
+        if (self.gate or self.shortcut) and not apart:
+            raise ValueError("`gate` and `shortcut` need `image.summary` and `fusion.text_alone`")
         return self
 
 

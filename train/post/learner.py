@@ -1,6 +1,7 @@
 """MLFC and its objective, as one module that takes rows."""
 
 from collections.abc import Sequence
+from itertools import cycle
 
 import numpy as np
 import torch
@@ -21,7 +22,7 @@ from moodstream.train.post.losses import (
     Tensors,
     drift,
     head_loss,
-    post_logits,
+    labelled_logits,
     twin_loss,
 )
 from moodstream.train.post.metrics import average_precision, measure
@@ -84,9 +85,9 @@ class PostLearner(Learner):
 
     def own_modules(self) -> list[nn.Module]:
         model = self.model
-        modules = [*model.mlfc.children(), model.heads, self.objective]
+        modules = [*model.mlfc.children(), model.heads, self.objective, model.shortcut]
         of_words = (model.mlfc.text_alone, model.heads) if self.config.pictures_only else ()
-        return [module for module in modules if module not in of_words]
+        return [module for module in modules if module is not None and module not in of_words]
 
     def set_text_frozen(self, frozen: bool) -> None:
         if frozen:
@@ -145,10 +146,11 @@ class PostLearner(Learner):
         return torch.stack(losses).sum() / len(batch)
 
     def _mlfc_loss(self, rows: list[LabelledRow], outputs: list[Tensors]) -> Tensor:
-        logits = torch.stack([post_logits(found) for found in outputs])
+        logits = torch.stack([labelled_logits(*pair) for pair in zip(cycle(rows), outputs)])
         representation = torch.stack([found["representation"] for found in outputs])
         prior = torch.stack([self._log_priors[row.data_set][0] for row in rows])
-        labels = torch.tensor([row.label for row in rows], device=logits.device)
+        truth = [row.label if row.shown is None else row.shown for row in rows]
+        labels = torch.tensor(truth, device=logits.device)
         return self.objective(
             logits + prior.repeat(len(logits) // len(rows), 1), representation, labels
         )

@@ -58,10 +58,12 @@ class Objective(nn.Module):
         return loss
 
 
-def post_logits(outputs: Tensors) -> Tensor:
-    """Of one row's words and picture together."""
+def labelled_logits(row: LabelledRow, outputs: Tensors) -> Tensor:
+    """Of what the row's label is about: its picture alone, or the whole post."""
     if "picture" not in outputs:
         return outputs["sentiment"]
+    if row.shown is not None:
+        return outputs["picture"].clamp(min=torch.finfo(torch.float32).tiny).log()
     return (with_picture(outputs["sentiment"].softmax(0), outputs["picture"]) + LEAST_SHARE).log()
 
 

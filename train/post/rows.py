@@ -25,6 +25,8 @@ from moodstream.train.post.features import Features
 from moodstream.train.post.image_text import with_image_text
 from moodstream.train.processes import Process
 
+CLEARLY_SHOWN = 0.8  # the scenes' probability of a feeling
+
 
 @dataclass(frozen=True)
 class LabelledRow:
@@ -39,6 +41,7 @@ class LabelledRow:
     targets: tuple[tuple[list[int], int], ...] = ()  # the tokens of each name, and its label
     tags: dict[TagName, list[bool]] = field(default_factory=dict)
     twin: Window = ()
+    shown: int | None = None  # a label for the picture alone, in place of the post's
 
     @property
     def inputs(self) -> Inputs:
@@ -65,10 +68,6 @@ def build_rows(
         places = {image: e.place for found in sets.values() for e in found for image in e.images}
         keys = features.images.cache(places, augmentation) if features.images else {}
         for name, examples in sets.items():
-            if model.gate and features.images:
-                examples = [
-                    _with_shown_label(e, model.gate, features.images, keys) for e in examples
-                ]
             if config.image_text and model.image and model.text:
                 examples = with_image_text(examples, cache, process)
             if augmentation and augmentation.back_translation and model.text:
@@ -79,7 +78,10 @@ def build_rows(
                     replace(e, back_translation=e.back_translation or translated.get(e.text))
                     for e in examples
                 ]
-            found = rows[split][name] = _rows_of(name, examples, model, keys, bool(augmentation))
+            found = _rows_of(name, examples, model, keys, bool(augmentation))
+            if (gate := model.gate) and (images := features.images):
+                found = [replace(r, shown=_shown(examples[r.post], r, gate, images)) for r in found]
+            rows[split][name] = found
             labelled = sum(len(example.targets) for example in examples)
             if (missed := labelled - sum(len(row.targets) for row in found)) > 0:
                 process.say(
@@ -92,15 +94,14 @@ def build_rows(
     return dict(rows)
 
 
-def _with_shown_label(
-    example: Example, gate: Gate, images: ImageFeatures, keys: dict[Path | bytes, list[bytes]]
-) -> Example:
-    """A lent picture decides a neutral text if its own post and the gate's scenes agree on it."""
-    if example.label != "neutral" or example.lent_label in (None, "neutral"):
-        return example
-    summaries = images.read([keys[image][0] for image in example.images])[:, 0]
-    shown = TARGET_LABELS[int(gate.leads(summaries.to(gate.scenes.device)).mean(0).argmax())]
-    return replace(example, label=shown) if shown == example.lent_label else example
+def _shown(example: Example, row: LabelledRow, gate: Gate, images: ImageFeatures) -> int | None:
+    """A lent picture shows a feeling only if its own post's label and the gate's scenes agree."""
+    if example.lent_label is None:
+        return None
+    summaries = images.read([keys[0] for keys in row.image_keys])[:, 0]
+    shares = gate.leads(summaries.to(gate.scenes.device)).mean(0).softmax(0).tolist()
+    agreed = dict(zip(TARGET_LABELS, shares, strict=True))[example.lent_label] >= CLEARLY_SHOWN
+    return TARGET_LABELS.index(example.lent_label if agreed else "neutral")
 
 
 def _rows_of(

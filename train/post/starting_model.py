@@ -37,7 +37,8 @@ def build_model(
     if parent and labels != parent.labels:
         parts.gate = None  # its scenes are of the old classes
         if not any(example.images for example in examples):
-            parts.image = None  # nothing could teach its image branch the new classes
+            # Nothing could teach its image branch the new classes.
+            parts.image, parts.shortcut = None, False
     if parts.gate and not parts.gate.scenes:
         parts.gate.scenes = read_scenes(config.scenes)
     _add_heads(parts, examples)
@@ -75,6 +76,8 @@ def _inherit(model: PostModel, parent: PostSpec, folder: Path) -> None:
     stored, changes = read_weights(folder)
     if not _same_scenes(model.spec.architecture, parent.architecture):
         stored.pop("gate.scenes", None)
+    if model.spec.labels != parent.labels:
+        stored.pop("shortcut.weight", None)
     alone = {k.removeprefix(_ALONE): v for k, v in stored.items() if k.startswith(_ALONE)}
     if model.image is None:
         stored |= alone
