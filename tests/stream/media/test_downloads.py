@@ -1,12 +1,16 @@
 import asyncio
 import io
+import re
+import time
 
 import pytest
+from aiohttp import web
 
 from moodstream.feeds.media import MediaError
 from moodstream.stream.media.downloads import Downloader
 from moodstream.stream.settings import ScoringSettings
 from tests.pictures import SUNSHINE
+from tests.servers import serving
 
 
 def fetch(url, allowed_networks="127.0.0.1/32", **settings):
@@ -89,3 +93,49 @@ def test_a_host_that_keeps_hanging_gets_less_time_until_it_answers(start_media_s
         return found
 
     assert asyncio.run(run()) == [False] * 4 + [True, False, False]
+
+
+class Limited:
+    """As `bsky.social`: a redirect to the account's host, which counts requests in a window."""
+
+    def __init__(self, window):
+        self.window, self.reset, self.refused = window, None, 0
+
+    async def blob(self, _):
+        self.reset = self.reset or time.time() + self.window
+        if time.time() >= self.reset:
+            return web.Response(body=SUNSHINE)
+        self.refused += 1
+        headers = {"RateLimit-Remaining": "0", "RateLimit-Reset": str(int(self.reset))}
+        return web.Response(status=429, headers=headers)
+
+    def outcomes(self, entry, urls):
+        async def run():
+            downloader = Downloader(ScoringSettings(allowed_networks="127.0.0.1/32"))
+            async with serving({"/blob": self.blob}) as host:
+                for url in urls:
+                    try:
+                        url = url.format(entry=entry.url, host=f"http://{host}")
+                        await downloader.save(url, file := io.BytesIO(), 10**6, 60)
+                        found.append(file.getvalue())
+                    except MediaError as error:
+                        found.append(str(error))
+            await downloader.close()
+
+        found = []
+        asyncio.run(run())
+        return found
+
+
+def test_a_rate_limit_is_waited_out(media_server):
+    limited = Limited(window=1.5)
+    assert limited.outcomes(media_server, ["{entry}/to/{host}/blob"]) == [SUNSHINE]
+    assert limited.refused == 1
+
+
+def test_a_rate_limit_past_the_deadline_fails_at_once_and_spares_the_host(media_server):
+    limited = Limited(window=300)
+    urls = ["{entry}/to/{host}/blob"] * 2 + ["{host}/blob", "{entry}/picture"]
+    *failures, picture = limited.outcomes(media_server, urls)
+    assert all(re.search(r"rate limit.* \d{3} s", failure) for failure in failures)
+    assert (limited.refused, picture) == (1, SUNSHINE)
