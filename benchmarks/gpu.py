@@ -43,7 +43,7 @@ def main() -> int:
         os.environ["TRITON_INTERPRET"] = "1"
     elif not torch.cuda.is_available():
         parser.error("PyTorch sees no GPU. --rehearse checks this program without one")
-    from benchmarks.gpu_cases import Cases  # after the choice of interpreter
+    from benchmarks.gpu_cases import CAPTURE_FAILED, Cases  # after the choice of interpreter
 
     outcomes = [] if flags.no_tests else run_tests()
     card = "Rehearsal on the CPU" if flags.rehearse else torch.cuda.get_device_name()
@@ -53,6 +53,7 @@ def main() -> int:
     )
     for name, _, summary in outcomes:
         print(f"| tests/{name} | {summary} | | | |")
+    sound = all(passed for _, passed, _ in outcomes)
     for case, ways in Cases(flags.rehearse).all():
         eager = None
         for way, (low, median, high, peak) in ways:
@@ -60,7 +61,8 @@ def main() -> int:
             ratio = f"{eager / median:.1f}x" if eager else ""
             times = f"{median:.3f} ({low:.3f} to {high:.3f})"
             print(f"| {case} | {way} | {times} | {ratio} | {peak:,.1f} |", flush=True)
-    return 0 if all(passed for _, passed, _ in outcomes) else 1
+            sound &= CAPTURE_FAILED not in way
+    return 0 if sound else 1
 
 
 if __name__ == "__main__":

@@ -21,6 +21,12 @@ Timing = tuple[float, float, float, float]  # three quantiles in ms, and the pea
 Ways = Iterator[tuple[str, Timing]]
 SAMPLES = 15
 SAMPLE_SECONDS = 0.02
+CAPTURE_FAILED = "CAPTURE FAILED, so partly or wholly eager"
+
+
+def graph_use(graphs: Graphs | None) -> str:
+    """What really ran. Ask after the run."""
+    return "no graphs" if graphs is None else CAPTURE_FAILED if graphs.uncaptured else "CUDA graphs"
 
 
 class Cases:
@@ -75,14 +81,15 @@ class Cases:
             pictures = list(runtime.see(frames)) if pictured else [None] * count
             runtime.run(list(map(Row, windows, pictures)))
 
-        for way, dtype in (("eager fp32", torch.float32), ("bf16, CUDA graphs", torch.bfloat16)):
+        def timed(dtype: torch.dtype, graphs: Graphs | None) -> Timing:
             network, size = untrained_network(dtype, toy=self._toy)
-            graphs = Graphs(self._device) if "graphs" in way and not self._toy else None
             frames = list(rng.integers(256, size=(count, size, size, 3), dtype=np.uint8))
-            yield (
-                way,
-                self._time(partial(step, TorchRuntime(network, self._device, graphs), frames)),
-            )
+            return self._time(partial(step, TorchRuntime(network, self._device, graphs), frames))
+
+        yield "eager fp32", timed(torch.float32, None)
+        graphs = None if self._toy else Graphs(self._device)
+        timing = timed(torch.bfloat16, graphs)
+        yield f"bf16, {graph_use(graphs)}", timing
 
     def _time(self, step: Callable[[], None]) -> Timing:
         def seconds(repeats: int) -> float:

@@ -43,7 +43,7 @@ def load_runtime(folder: Path, device: str, precision: Precision, map_batches: M
     try:
         build = find_build(folder)
     except NotExportable as error:
-        runtime, reader, description = _in_torch(folder, device, precision, map_batches)
+        runtime, reader, description = _in_torch(folder, "cpu", precision, map_batches)
         return Loaded(runtime, reader, f"{description}, since its export to ONNX failed ({error})")
     precisions = (build / DESCRIPTION_FILE).read_text(encoding="utf-8")
     return Loaded(
@@ -75,6 +75,6 @@ def _in_torch(folder: Path, device: str, precision: Precision, map_batches: Map)
 def _is_cpu(device: str) -> bool:
     if device != "auto" or not gpu_count():
         return device in ("auto", "cpu")
-    import torch
+    from moodstream.models.runtime.device import choose_device
 
-    return not torch.cuda.is_available()  # a build of torch without CUDA
+    return choose_device(device).type == "cpu"

@@ -1,11 +1,14 @@
 """CUDA graphs: a small model's forward pass is otherwise mostly the launching of its kernels."""
 
+import logging
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
+
+log = logging.getLogger(__name__)
 
 Tensors = dict[str, Tensor]
 Function = Callable[..., Tensors]
@@ -60,7 +63,10 @@ class Graphs:
                 outputs = function(**inputs)
         except torch.OutOfMemoryError:
             raise
-        except RuntimeError:  # the backbone waits for the device somewhere
+        except RuntimeError as error:  # as when a backbone waits for the device
+            # Ending a broken capture raises again, and hides the cause.
+            cause = str(error.__context__ or error).partition("\n")[0]
+            log.warning("Running without CUDA graphs, since a capture failed: %s", cause)
             self.uncaptured.add(function)
         else:
             self._captures[key] = _Capture(graph, inputs, outputs)
