@@ -1,6 +1,7 @@
 """Settings. Each is a flag and a `MOODSTREAM_` environment variable."""
 
 import re
+from contextlib import suppress
 from ipaddress import ip_network
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -9,6 +10,7 @@ from pydantic import AfterValidator, DirectoryPath, Field, FilePath, SecretStr, 
 from pydantic_settings import BaseSettings, SettingsConfigDict
 from redis import RedisError
 from redis.asyncio import ConnectionPool
+from yarl import URL
 
 from moodstream.feeds.limits import FeedOptions
 from moodstream.feeds.terms import Terms
@@ -29,6 +31,18 @@ def _check_redis_url(url: str) -> None:
     except (ValueError, TypeError, RedisError):
         # Not the library's message, which may quote the password.
         raise ValueError("expected redis[s]://[USER:PASSWORD@]HOST:PORT/DB, URL-encoded") from None
+
+
+def _check_http_url(address: str) -> None:
+    with suppress(ValueError):
+        if (url := URL(address)).scheme in ("http", "https") and url.host and not url.user:
+            return
+    raise ValueError("expected https://HOST/PATH, with no login in it")
+
+
+def _check_extension(pair: str) -> None:
+    if not re.fullmatch(r"(?!auth=)[A-Za-z]+=[ -~]+", pair):
+        raise ValueError("expected NAME=VALUE, such as logicalCluster=lkc-abc123")
 
 
 def _checked_by(check: Any, *, listed: bool = False) -> AfterValidator:
@@ -55,11 +69,19 @@ class KafkaSettings(Settings, TrendTopics):
     security_protocol: Literal["auto", "PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"] = Field(
         "auto", description="auto uses TLS if there is a username or a --tls-* file."
     )
-    sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = Field(
+    sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER"] = Field(
         "PLAIN", description="How to log in to Kafka."
     )
-    sasl_username: str = Field("", description="Kafka's user.")
+    sasl_username: str = Field("", description="Kafka's user, or the OAuth client's id.")
     sasl_password: SecretStr = Field(SecretStr(""), description="Best given as the variable.")
+    oauth_token_url: Annotated[str, _checked_by(_check_http_url)] = Field(
+        "", description="Where OAUTHBEARER gets its tokens."
+    )
+    oauth_scope: str = Field("", description="The token's scopes, space-separated.")
+    oauth_audience: str = Field("", description="Its audience, if the provider asks for one.")
+    oauth_extensions: Annotated[str, _checked_by(_check_extension, listed=True)] = Field(
+        "", description="SASL extensions: NAME=VALUE, comma-separated."
+    )
     tls_ca_file: FilePath | None = Field(None, description="PEM; by default the system's CAs.")
     tls_cert_file: FilePath | None = Field(None, description="A client certificate, as PEM.")
     tls_key_file: FilePath | None = Field(None, description="Its key, if not in the same file.")
@@ -73,6 +95,9 @@ class KafkaSettings(Settings, TrendTopics):
         None, description="The only folder in which a worker opens a record's `path`."
     )
     partitions: int = Field(6, gt=0, description="Partitions of a topic that moodstream creates.")
+    replicas: int = Field(
+        0, ge=0, lt=2**15, description="Its replicas; 0 takes three, or one for each broker."
+    )
 
     @property
     def topics(self) -> list[str]:
@@ -97,6 +122,21 @@ class KafkaSettings(Settings, TrendTopics):
             raise ValueError(f"--security-protocol {self.protocol} would ignore the --tls-* files")
         if self.tls_key_file and not self.tls_cert_file:
             raise ValueError("--tls-key-file needs --tls-cert-file")
+        return self
+
+    @model_validator(mode="after")
+    def _oauth_is_complete(self) -> Self:
+        needed = (self.sasl_mechanism == "OAUTHBEARER", self.oauth_token_url)
+        extras = (self.oauth_scope, self.oauth_audience, self.oauth_extensions)
+        if any((*needed, *extras)) and not all((*needed, self.sasl_username)):
+            raise ValueError(
+                "OAuth needs --sasl-mechanism OAUTHBEARER, --oauth-token-url, the client's id as "
+                "--sasl-username and its secret as MOODSTREAM_SASL_PASSWORD"
+            )
+        url = URL(self.oauth_token_url)
+        in_the_clear = url.scheme == "http" and url.host not in ("localhost", "127.0.0.1", "::1")
+        if in_the_clear and self.protocol != "SASL_PLAINTEXT":
+            raise ValueError("--oauth-token-url must be https://, since the secret is sent there")
         return self
 
     @model_validator(mode="after")

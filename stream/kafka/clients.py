@@ -9,19 +9,20 @@ from typing import Any
 
 import aiokafka.admin.client
 import aiokafka.client
+import aiokafka.conn
 import aiokafka.consumer.fetcher
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, ConsumerRecord, TopicPartition, errors
-from aiokafka.admin import AIOKafkaAdminClient, NewTopic
+from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.conn import create_conn
 from aiokafka.protocol.metadata import MetadataRequest
 
 from moodstream.stream.errors import StartupError
 from moodstream.stream.kafka.batches import Batches
+from moodstream.stream.kafka.logins import Connection, TokenRejected
+from moodstream.stream.kafka.oauth import NoToken, TokenRefused, token_source
+from moodstream.stream.kafka.topic_creation import RECORD_OVERHEAD_BYTES, create_fitting
 from moodstream.stream.settings import KafkaSettings, split_address
 
-# Room for a record's key, headers and batch framing.
-RECORD_OVERHEAD_BYTES = 128 * 1024
-MOST_REPLICAS = 3
 CONNECT_SECONDS = 5
 # How soon a subscriber sees a new partition. aiokafka's own default is five minutes.
 METADATA_AGE_MS = 3000
@@ -31,8 +32,9 @@ _REFUSALS = (
     errors.IllegalSaslStateError,
 )
 
-# aiokafka has no option for either, and this reaches the clients that Faust makes too.
+# aiokafka has no option for these, and this reaches the clients that Faust makes too.
 aiokafka.consumer.fetcher.MemoryRecords = Batches
+aiokafka.conn.AIOKafkaConnection = Connection
 # Asking about a deleted topic would bring it back at once, with the broker's default settings.
 aiokafka.client.MetadataRequest = aiokafka.admin.client.MetadataRequest = partial(
     MetadataRequest, allow_auto_topic_creation=False
@@ -65,6 +67,7 @@ def client_options(settings: KafkaSettings) -> dict[str, Any]:
         "sasl_mechanism": settings.sasl_mechanism,
         "sasl_plain_username": settings.sasl_username,
         "sasl_plain_password": settings.sasl_password.get_secret_value(),
+        "sasl_oauth_token_provider": token_source(settings),
     }
 
 
@@ -133,23 +136,15 @@ async def partitions_of(admin: AIOKafkaAdminClient, topic: str) -> list[TopicPar
 async def create_topics(settings: KafkaSettings, names: Sequence[str]) -> None:
     """Create those that are missing. A topic that exists is left as it is."""
     async with admin_client(settings) as admin:
-        if not (missing := set(names) - set(await admin.list_topics())):
-            return
-        replicas = min(len((await admin.describe_cluster())["brokers"]), MOST_REPLICAS)
-        config = {"max.message.bytes": str(settings.max_record_bytes + RECORD_OVERHEAD_BYTES)}
+        existing = set(await admin.list_topics())
         ordered = (settings.mentions_topic, settings.trends_topic)
-        response = await admin.create_topics(
-            [
-                NewTopic(
-                    name, 1 if name in ordered else settings.partitions, replicas, None, config
-                )
-                for name in missing
-            ]
-        )
-    for name, code, *reason in response.topic_errors:
-        if code not in (0, errors.TopicAlreadyExistsError.errno):
-            cause = " ".join([errors.for_code(code).__name__, *filter(None, reason)])
-            raise StartupError(f"Kafka refused to create the topic {name}: {cause}")
+        partitions = {
+            name: 1 if name in ordered else settings.partitions
+            for name in names
+            if name not in existing
+        }
+        if partitions:
+            await create_fitting(admin, settings, partitions)
 
 
 async def _diagnose(settings: KafkaSettings) -> StartupError:
@@ -158,12 +153,18 @@ async def _diagnose(settings: KafkaSettings) -> StartupError:
     options = client_options(settings)
     del options["bootstrap_servers"]
     try:
+        if tokens := token_source(settings):
+            await tokens.token()
         async with asyncio.timeout(CONNECT_SECONDS):
             (await create_conn(host, port, **options)).close()
+    except NoToken as error:
+        return (StartupError if isinstance(error, TokenRefused) else BrokerUnreachable)(*error.args)
     except ssl.SSLCertVerificationError as error:
         return StartupError(
             f"Kafka's certificate is not trusted: {error.verify_message}. See --tls-ca-file"
         )
+    except TokenRejected as error:
+        return StartupError(*error.args)
     except _REFUSALS as error:
         # The type alone: a broker's own words may repeat the credentials.
         return StartupError(

@@ -4,6 +4,7 @@ import base64
 import fcntl
 import hashlib
 import json
+import os
 import shutil
 import subprocess
 import tempfile
@@ -39,9 +40,10 @@ def kafka_service(
     announce: Callable[[str], object],
     properties: Mapping[str, object] | None = None,
     format_options: Sequence[str] = (),
+    plugins: Sequence[Path] = (),
 ) -> Service:
     """`ports` has a listener for each security protocol, PLAINTEXT among them."""
-    java = [find_program("java"), *_JAVA_OPTIONS, "-cp", f"{_fetch_jars(announce)}/*"]
+    java = [find_program("java"), *_JAVA_OPTIONS, "-cp", class_path(announce, *plugins)]
     storage, config = folder / "kafka", folder / "kafka.properties"
     config.write_text(_properties(storage, ports, properties or {}), encoding="ascii")
     if not (storage / "meta.properties").exists():
@@ -65,6 +67,10 @@ def kafka_service(
         folder / "kafka.log",
         lambda: all(map(accepts_connections, ports.values())),
     )
+
+
+def class_path(announce: Callable[[str], object], *plugins: Path) -> str:
+    return os.pathsep.join(map(str, [_fetch_jars(announce) / "*", *plugins]))
 
 
 def _properties(storage: Path, ports: Mapping[str, int], extra: Mapping[str, object]) -> str:
