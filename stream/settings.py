@@ -55,6 +55,7 @@ def _checked_by(check: Any, *, listed: bool = False) -> AfterValidator:
     return AfterValidator(validate)
 
 
+_STREAM = r"(public(:local|:remote)?|#\w+)"
 TermList = Annotated[str, _checked_by(Terms)]
 
 
@@ -191,6 +192,7 @@ class IngestSettings(KafkaSettings):
         pattern=r"^( *[a-zA-Z]{2,3}(-\w+)* *(,|$))*$",
         description="Pass over posts marked as in none of these, such as en,de.",
     )
+    cursor_file: Path | None = Field(None, description="By default in your user state folder.")
 
 
 class BlueskySettings(IngestSettings):
@@ -198,14 +200,16 @@ class BlueskySettings(IngestSettings):
         "wss://jetstream.us-east.bsky.network/xrpc/network.bsky.jetstream.subscribeEvents",
         description="A Jetstream server; one of version 1 ends in /subscribe.",
     )
-    cursor_file: Path | None = Field(None, description="By default in your user state folder.")
 
 
 class MastodonSettings(IngestSettings):
     mastodon_server: str = Field("mastodon.social", description="The server of your account.")
-    mastodon_token: SecretStr = Field(SecretStr(""), description="A token with read:statuses.")
+    mastodon_token: SecretStr = Field(
+        SecretStr(""), description="Required: your account's token, with read:statuses."
+    )
     mastodon_stream: str = Field(
-        "public",
-        pattern=r"^(public(:local|:remote)?|#\w+)$",
-        description="public, public:local, public:remote or a #hashtag.",
+        "auto",
+        pattern=rf"^(auto|{_STREAM}(, *{_STREAM})*)$",
+        description="public, public:local, public:remote or #hashtags, comma-separated. auto is "
+        "public, or the hashtags of --terms if the server has turned that off.",
     )

@@ -7,19 +7,22 @@ import signal
 import time
 import uuid
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
+from typing import Generic
 
 import aiohttp
 
 from moodstream.feeds.events import Event, id_of, native_reader, to_events
-from moodstream.feeds.posts import Fields, Post, Rejected, parse_object, to_json
+from moodstream.feeds.posts import Post
 from moodstream.feeds.terms import Terms
 from moodstream.stream.errors import StartupError
 from moodstream.stream.in_flight import UNCONFIRMED_RECORDS, InFlight
 from moodstream.stream.ingest.cursor import Cursor
-from moodstream.stream.ingest.feeds import Feed
+from moodstream.stream.ingest.feed import Feed, Interrupted, Place, Received
 from moodstream.stream.kafka.clients import create_topics, new_producer
 from moodstream.stream.kafka.writer import RecordTooLarge, Writer
+from moodstream.stream.rate_limits import seconds_to_reset
 from moodstream.stream.settings import IngestSettings
 
 log = logging.getLogger(__name__)
@@ -33,8 +36,8 @@ REPORT_SECONDS = 60
 _LASTING_STATUSES = {400, 401, 403, 404, 410, 422}
 
 
-class Follower:
-    def __init__(self, settings: IngestSettings, feed: Feed, cursor: Cursor) -> None:
+class Follower(Generic[Place]):
+    def __init__(self, settings: IngestSettings, feed: Feed[Place], cursor: Cursor[Place]) -> None:
         self._settings, self._feed, self._cursor = settings, feed, cursor
         self._terms, self._languages = Terms(settings.terms), _languages(settings.languages)
         self._in_flight, self._counts = InFlight(UNCONFIRMED_RECORDS), Counter[str]()
@@ -44,7 +47,7 @@ class Follower:
         """Until a signal. Raises StartupError if the service will never let us in."""
         await create_topics(self._settings, [self._settings.posts_topic])
         await (producer := new_producer(self._settings, linger_ms=20)).start()
-        following = asyncio.create_task(self._follow(Writer(producer)))
+        following = asyncio.create_task(self.follow(Writer(producer)))
         for number in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, following.cancel)
         reported = time.monotonic()
@@ -67,49 +70,51 @@ class Follower:
         log.info("Read %d events and published %d", self._counts["read"], self._counts["published"])
         return time.monotonic()
 
-    async def _follow(self, writer: Writer) -> None:
+    async def follow(self, writer: Writer) -> None:
+        """Until it is cancelled."""
         pause, connected = FIRST_PAUSE_SECONDS, False
         timeout = aiohttp.ClientTimeout(total=30)
         async with aiohttp.ClientSession(
             headers={"User-Agent": "moodstream"}, timeout=timeout, trust_env=True
         ) as session:
             while True:
-                started, cause = time.monotonic(), "the feed closed the connection"
+                started, cause, reset = time.monotonic(), "", None
                 try:
-                    async with await self._feed.connect(session, self._cursor.latest) as socket:
+                    async with self._feed.open(session, self._cursor.latest) as steps:
                         connected = True
                         log.info("Following the feed")
-                        async for message in socket:
-                            if message.type is aiohttp.WSMsgType.TEXT:
-                                await self._take(message.data.encode(), writer)
+                        async for received, place in steps:
+                            sending = await self._take(received, writer) if received else None
+                            self._cursor.note(place, sending)
+                except Interrupted as error:
+                    cause = str(error)
                 except aiohttp.ClientResponseError as error:
                     cause = f"the feed answered HTTP {error.status}"
                     if error.status in _LASTING_STATUSES and (not connected or error.status == 401):
                         raise StartupError(f"{cause}. Check its address and any token") from None
+                    reset = seconds_to_reset(error.headers) if error.status == 429 else None
                 except (aiohttp.ClientError, OSError) as error:
                     cause = f"the connection failed with {type(error).__name__}"
                 pause = FIRST_PAUSE_SECONDS if time.monotonic() - started > SOUND_SECONDS else pause
-                log.warning("Connecting again within %d s: %s", pause, cause)
-                await asyncio.sleep(pause * random.uniform(0.5, 1))
+                log.warning("Connecting again within %.0f s: %s", max(pause, reset or 0), cause)
+                await asyncio.sleep(max(pause * random.uniform(0.5, 1), reset or 0))
                 pause = min(2 * pause, LONGEST_PAUSE_SECONDS)
 
-    async def _take(self, raw: bytes, writer: Writer) -> None:
+    async def _take(self, received: Received, writer: Writer) -> "asyncio.Task[None] | None":
+        """The event's way to Kafka, if it is to go there."""
         self._counts["read"] += 1
-        fields: Fields = {}
-        try:
-            fields = self._feed.completed(received := parse_object(raw, self._settings))
-            raw = raw if fields is received else to_json(fields)
-            events = to_events(fields, self._settings, Post) if native_reader(fields) else []
-        except Rejected as rejected:
-            events = [rejected]
-        sending = None
-        if any(map(self._wanted, events)):
-            self._feed.note_published(fields)
-            await self._in_flight.enter(len(raw))
-            sending = asyncio.create_task(self._send(writer, id_of(events[0]), raw))
-            self._sending.add(sending)
-            sending.add_done_callback(self._sending.discard)
-        self._cursor.note(self._feed.cursor_of(fields), sending)
+        raw, fields, damage = received
+        events: Sequence[Event] = [damage] if damage else []
+        if native_reader(fields):
+            events = to_events(fields, self._settings, Post)
+        if not any(map(self._wanted, events)):
+            return None
+        self._feed.note_published(fields)
+        await self._in_flight.enter(len(raw))
+        sending = asyncio.create_task(self._send(writer, id_of(events[0]), raw))
+        self._sending.add(sending)
+        sending.add_done_callback(self._sending.discard)
+        return sending
 
     def _wanted(self, event: Event) -> bool:
         # No filter can judge a delete. A damaged event goes on too, and gets its error record.
@@ -121,10 +126,12 @@ class Follower:
 
     async def _send(self, writer: Writer, post_id: str | None, raw: bytes) -> None:
         try:
+            if len(raw) > self._settings.max_record_bytes:
+                raise RecordTooLarge
             await writer.write(self._settings.posts_topic, post_id or uuid.uuid4().hex, raw)
             self._counts["published"] += 1
         except RecordTooLarge:
-            log.error("An event of %d bytes is over the topic's max.message.bytes", len(raw))
+            log.error("Left out %s: its %d bytes are too many for the topic", post_id, len(raw))
         finally:
             self._in_flight.leave(len(raw))
 
