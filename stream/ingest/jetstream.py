@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 # Jetstream's servers stamp an event at slightly different times.
 REWIND_MICROSECONDS = 5_000_000
-# Twice Jetstream's own limit, for the growth into JSON. The server is asked to skip any larger.
+# Twice what Jetstream's own client reads. The server is asked to skip any larger.
 LARGEST_EVENT_BYTES = 64 * MB
 
 
