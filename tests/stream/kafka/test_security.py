@@ -166,10 +166,10 @@ def test_a_worker_outlives_its_tokens_and_an_outage_of_their_provider(secured, t
 def test_no_request_is_cut_off_when_a_session_ends(secured):
     async def ask_on():
         async with admin_client(KafkaSettings(**secured.oauth, oauth_scope="brief")) as admin:
-            until = time.monotonic() + BRIEF_SECONDS + 1.5
-            while time.monotonic() < until:
-                await asyncio.sleep(0.1)
+            # From the first answer on, these outlast the token that it was given with.
+            for _ in range(4 * (BRIEF_SECONDS + 2)):
                 assert (await admin.describe_cluster())["brokers"]
+                await asyncio.sleep(0.25)
 
     asyncio.run(ask_on())
 
