@@ -6,17 +6,22 @@ import threading
 import weakref
 from collections.abc import Coroutine, Iterable, Mapping
 from contextlib import aclosing
+from itertools import compress
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
+import narwhals
+
 from moodstream.feeds.files.entries import Entry
-from moodstream.feeds.frames import frame_rows, plain
+from moodstream.feeds.frames import as_frame, frame_rows
 from moodstream.feeds.posts import Post, Rejected, to_json
+from moodstream.feeds.values import plain
 from moodstream.stream.media.reader import MediaReader
-from moodstream.stream.pipeline.in_order import listed, score_in_order
+from moodstream.stream.pipeline.in_order import Scored, listed, score_in_order
 from moodstream.stream.pipeline.scorer import Scorer
 from moodstream.stream.records import Failure, Result
 from moodstream.stream.settings import ScoringSettings
+from moodstream.stream.tabular import findings, is_numbered, row_id, titles
 
 CLOSING_SECONDS = 10
 
@@ -44,18 +49,50 @@ class Analyzer:
             self.close()
             raise
 
-    def score(self, posts: Iterable[PostLike]) -> list[Result | Failure]:
+    def score(
+        self, posts: Iterable[PostLike], *, columns: Mapping[str, str] | None = None
+    ) -> list[Result | Failure]:
         """A result or a failure for each post, in order. A string is a post's text.
 
-        A pandas or Polars frame gives a post for each row. A post without an id gets its
-        position, from 1. Feed events that are no posts give nothing.
+        A pandas or Polars frame gives a post for each row, and `columns={"text": "Says"}` names
+        its columns. A post without an id gets its position, from 1. Feed events that are no posts
+        give nothing.
         """
         if isinstance(posts, str | bytes | Mapping | Post):
             raise TypeError("score takes a list of posts; put a single one in [ ]")
-        if not self._closing.alive:
-            raise ValueError("this analyzer is closed")
-        entries = [_entry(at, post) for at, post in enumerate(frame_rows(posts) or posts, 1)]
-        return _wait(self._loop, self._score(entries))
+        rows = frame_rows(posts, columns)
+        if columns and rows is None:
+            raise TypeError("`columns` is for a frame")
+        found = self._scored(rows or posts)
+        numbered = [is_numbered(scored, self._settings) for scored in found]
+        taken = {
+            s.output.id
+            for s, by_place in zip(found, numbered, strict=True)
+            if s.output and not by_place
+        }
+        for scored in compress(found, numbered):
+            if scored.output and scored.output.id in taken:
+                scored.output.id = row_id(scored.entry.number)
+        return [scored.output for scored in found if scored.output]
+
+    def score_frame(self, frame: Any, *, columns: Mapping[str, str] | None = None) -> Any:
+        """A new frame of the same kind, with the same rows and index, and columns of results.
+
+        They are those of `moodstream score --output`. A row that was rejected has an `error`.
+        """
+        if (table := as_frame(frame)) is None:
+            raise TypeError("score_frame takes a pandas or Polars frame")
+        rows: dict[int, dict[str, Any]] = {}
+        for scored in self._scored(frame_rows(table, columns) or ()):
+            rows.setdefault(scored.entry.number, findings(scored.output))
+        added = []
+        names = (name for row in rows.values() for name in row)
+        for name, title in titles(names, table.columns).items():
+            values = [row.get(name) for row in rows.values()]
+            is_number = name == "score" or any(isinstance(value, float) for value in values)
+            kind = narwhals.Float64() if is_number else narwhals.String()
+            added.append(narwhals.new_series(title, values, kind, backend=table.implementation))
+        return table.with_columns(added).to_native()
 
     def close(self) -> None:
         self._closing()
@@ -69,9 +106,16 @@ class Analyzer:
     async def _new_scorer(self) -> Scorer:
         return Scorer(self._settings, MediaReader(self._settings, Path(), confined=False))
 
-    async def _score(self, entries: list[Entry]) -> list[Result | Failure]:
+    def _scored(self, posts: Iterable[PostLike | Rejected]) -> list[Scored]:
+        if not self._closing.alive:
+            raise ValueError("this analyzer is closed")
+        return _wait(
+            self._loop, self._score([_entry(at, post) for at, post in enumerate(posts, 1)])
+        )
+
+    async def _score(self, entries: list[Entry]) -> list[Scored]:
         async with aclosing(score_in_order(self._scorer, self._settings, listed(entries))) as found:
-            return [scored.output async for scored in found if scored.output]
+            return [scored async for scored in found]
 
 
 def load(**settings: Any) -> Analyzer:
@@ -82,7 +126,9 @@ def load(**settings: Any) -> Analyzer:
     return Analyzer(**settings)
 
 
-def _entry(number: int, post: PostLike) -> Entry:
+def _entry(number: int, post: PostLike | Rejected) -> Entry:
+    if isinstance(post, Rejected):
+        return Entry(number, b"", post)
     try:
         fields = plain(post)
         # A column of texts has None in its gaps.

@@ -1,15 +1,22 @@
 """What moodstream writes: results and errors."""
 
+import json
 from typing import Any
 
 import msgspec
 
-from moodstream.feeds.posts import Rejected
+from moodstream.feeds.posts import Rejected, to_json
 from moodstream.models.spec import DECIMALS
 
 RECORD_VERSION = 1
 EXCERPT_BYTES = 200
 MESSAGE_CHARS = 1000
+
+
+class _Output(msgspec.Struct):
+    def to_dict(self) -> dict[str, Any]:
+        """The record as a topic holds it, in plain dictionaries, lists, strings and numbers."""
+        return json.loads(to_json(self))
 
 
 class Notice(msgspec.Struct):
@@ -25,7 +32,7 @@ class TargetResult(msgspec.Struct):
     score: float | None
 
 
-class Result(msgspec.Struct, kw_only=True):
+class Result(_Output, kw_only=True):
     """The sentiment of one post."""
 
     version: int = RECORD_VERSION
@@ -70,7 +77,7 @@ class Source(msgspec.Struct):
     offset: int
 
 
-class Failure(msgspec.Struct, kw_only=True):
+class Failure(_Output, kw_only=True):
     """Why a record has no result."""
 
     version: int = RECORD_VERSION

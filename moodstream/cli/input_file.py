@@ -5,7 +5,7 @@ import os
 import stat
 import sys
 import threading
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, TextIO
 
@@ -19,14 +19,30 @@ from moodstream.stream.in_flight import BYTES_IN_FLIGHT
 
 ENTRIES_READ_AHEAD = 64
 FILE_HELP = (
-    "JSON Lines, JSON, CSV, TSV or text, gzipped or not; an image or a video; or - for input."
+    "JSON, CSV, TSV or text, also as .gz or .zst; Excel or Parquet; an image or a video; "
+    "or - for input."
 )
 FormatOption = Annotated[
     Format | None, typer.Option("--format", help="If the file's name does not say; csv covers TSV.")
 ]
 ColumnsOption = Annotated[
     list[str] | None,
-    typer.Option("--column", metavar="FIELD=HEADER", help="Such as text=Tweet. Repeatable."),
+    typer.Option(
+        "--column",
+        metavar="FIELD=HEADER",
+        help="Such as text=Tweet, or a path such as text=record.text. Repeatable.",
+    ),
+]
+RecordsOption = Annotated[
+    str | None,
+    typer.Option(metavar="PATH", help="Where the posts are in nested JSON, such as data.items."),
+]
+EncodingOption = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="If not UTF-8 or marked UTF-16, such as windows-1252."),
+]
+SheetOption = Annotated[
+    str | None, typer.Option(metavar="NAME", help="If several of a workbook's sheets hold posts.")
 ]
 
 
@@ -37,6 +53,9 @@ class InputFile:
         limits: Limits,
         form: Format | None = None,
         columns: Sequence[str] | None = None,
+        records: str | None = None,
+        encoding: str | None = None,
+        sheet: str | None = None,
     ) -> None:
         """`-` is standard input, whose media paths are relative to the working folder."""
         self.folder = Path() if name == "-" else Path(name).parent
@@ -51,7 +70,9 @@ class InputFile:
         except OSError as error:
             raise StartupError(f"{name} cannot be read: {error.strerror}") from None
         self._status = os.fstat(file.fileno())
-        self.file = PostFile(file, name, limits, form, chosen)
+        self.file = PostFile(
+            file, name, limits, form, chosen, records=records, encoding=encoding, sheet=sheet
+        )
 
     def is_the_file(self, output: Path | TextIO) -> bool:
         """Under any name, and also where the shell has opened it."""
@@ -61,7 +82,14 @@ class InputFile:
             return False
         return stat.S_ISREG(other.st_mode) and os.path.samestat(self._status, other)
 
-    async def entries(self) -> AsyncIterator[Entry]:
+    def posts(self) -> AsyncIterator[Entry]:
+        """Its entries, or one FileError if no post is among them."""
+        return self._read(self.file.posts())
+
+    def entries(self) -> AsyncIterator[Entry]:
+        return self._read(iter(self.file))
+
+    async def _read(self, entries: Iterator[Entry]) -> AsyncIterator[Entry]:
         """Read in a thread, so that a pipe that pauses never holds up posts already read."""
         loop, room = asyncio.get_running_loop(), threading.Semaphore(ENTRIES_READ_AHEAD)
         queue: asyncio.Queue[Entry | Exception | None] = asyncio.Queue()
@@ -69,7 +97,7 @@ class InputFile:
         def read() -> None:
             ending = None
             try:
-                for entry in self.file:
+                for entry in entries:
                     for _ in range(_places(entry)):
                         room.acquire()
                     loop.call_soon_threadsafe(queue.put_nowait, entry)

@@ -20,6 +20,7 @@ class Packed(NamedTuple):
     id: str
     value: bytes
     warnings: list[str]
+    posts: int = 1  # a feed's page holds several
 
 
 def pack_post(
@@ -35,7 +36,7 @@ def pack_post(
             return None
         if len(events) == 1 and isinstance(events[0], Rejected):
             raise events[0]
-        return Packed(id_of(events[0]) or uuid.uuid4().hex, line, [])
+        return Packed(id_of(events[0]) or uuid.uuid4().hex, line, [], len(events))
     post = to_post(fields, limits, Post)
     post_id = post.id or uuid.uuid4().hex
     if post.id is None:

@@ -6,9 +6,17 @@ from typing import Annotated
 
 import typer
 
-from moodstream.cli.input_file import FILE_HELP, ColumnsOption, FormatOption, InputFile
+from moodstream.cli.input_file import (
+    FILE_HELP,
+    ColumnsOption,
+    EncodingOption,
+    FormatOption,
+    InputFile,
+    RecordsOption,
+    SheetOption,
+)
 from moodstream.cli.options import with_settings
-from moodstream.cli.packing import pack_post
+from moodstream.cli.packing import Packed, pack_post
 from moodstream.cli.terminal import complain, counter
 from moodstream.feeds.files.entries import FileError
 from moodstream.feeds.posts import Rejected
@@ -36,12 +44,16 @@ def publish(
     settings: KafkaSettings,
     form: FormatOption = None,
     columns: ColumnsOption = None,
+    records: RecordsOption = None,
+    encoding: EncodingOption = None,
+    sheet: SheetOption = None,
 ) -> None:
     """Send posts to Kafka. Local media are inlined, and a post without an id gets one.
 
     Exit status: 0 if Kafka has every post, 1 if some were refused, 2 on wrong usage.
     """
-    counts = asyncio.run(publish_file(InputFile(file, settings, form, columns), settings))
+    source = InputFile(file, settings, form, columns, records, encoding, sheet)
+    counts = asyncio.run(publish_file(source, settings))
     refused = f"; {counts['refused']:,} were refused" if counts["refused"] else ""
     if counts["skipped"]:
         complain(f"Passed over {counts['skipped']:,} events that are not posts")
@@ -60,19 +72,19 @@ async def publish_file(source: InputFile, settings: KafkaSettings) -> Counter[st
         counts["refused"] += 1
         complain(f"line {number}: {reason}")
 
-    async def send(writer: Writer, number: int, post_id: str, value: bytes) -> None:
+    async def send(writer: Writer, number: int, packed: Packed) -> None:
         try:
             async with asyncio.timeout(PATIENCE_SECONDS):
-                await writer.write(topic, post_id, value)
-            counts["sent"] += 1
+                await writer.write(topic, packed.id, packed.value)
+            counts["sent"] += packed.posts
         except RecordTooLarge:
-            refuse(number, f"{len(value):,} bytes is over the topic's max.message.bytes")
+            refuse(number, f"{len(packed.value):,} bytes is over the topic's max.message.bytes")
         except TimeoutError:
             unconfirmed.append(number)
-        in_flight.leave(len(value))
+        in_flight.leave(len(packed.value))
 
     async def send_all(writer: Writer, sends: asyncio.TaskGroup) -> None:
-        async for number, line, fault, _ in source.entries():
+        async for number, line, fault, *_ in source.posts():
             try:
                 if fault:
                     raise fault
@@ -88,7 +100,7 @@ async def publish_file(source: InputFile, settings: KafkaSettings) -> Counter[st
             await in_flight.enter(len(packed.value))
             if unconfirmed:
                 return
-            sends.create_task(send(writer, number, packed.id, packed.value))
+            sends.create_task(send(writer, number, packed))
             progress.update()
 
     damage = None
@@ -99,7 +111,8 @@ async def publish_file(source: InputFile, settings: KafkaSettings) -> Counter[st
             except (FileError, OSError) as error:
                 damage = error  # what was read before it still goes out
     if damage and not unconfirmed:
-        raise StartupError(f"{damage}. {counts['sent']:,} posts were published before that")
+        before = f"\n{counts['sent']:,} posts were published before that" * bool(counts["sent"])
+        raise StartupError(f"{damage}{before}")
     if unconfirmed:
         raise StartupError(
             f"Kafka did not confirm a post in {PATIENCE_SECONDS} s. "

@@ -12,11 +12,20 @@ from typing import Annotated
 import msgspec
 import typer
 
-from moodstream.cli.input_file import FILE_HELP, ColumnsOption, FormatOption, InputFile
+from moodstream.cli.input_file import (
+    FILE_HELP,
+    ColumnsOption,
+    EncodingOption,
+    FormatOption,
+    InputFile,
+    RecordsOption,
+    SheetOption,
+)
 from moodstream.cli.options import with_settings
-from moodstream.cli.sheet import Sheet
+from moodstream.cli.sheet import SUFFIXES, Sheet
 from moodstream.cli.terminal import Printer, complain, counter
 from moodstream.feeds.files.entries import Entry
+from moodstream.feeds.files.reader import PostFile
 from moodstream.feeds.files.replacing import replacing
 from moodstream.feeds.posts import to_json
 from moodstream.stream.errors import StartupError
@@ -25,6 +34,7 @@ from moodstream.stream.pipeline.in_order import Scored, listed, score_in_order
 from moodstream.stream.pipeline.scorer import Scorer
 from moodstream.stream.records import Failure
 from moodstream.stream.settings import ScoringSettings
+from moodstream.stream.tabular import is_numbered, row_id
 
 Keep = Callable[[Scored], object]
 
@@ -35,27 +45,37 @@ def score(
     file: Annotated[str | None, typer.Argument(help=FILE_HELP)] = None,
     text: Annotated[list[str] | None, typer.Option(help="A post, in place of a file.")] = None,
     output: Annotated[
-        Path | None, typer.Option(help="A .csv or .tsv file with your columns, or a .jsonl file.")
+        Path | None,
+        typer.Option(help="A .csv, .tsv, .xlsx or .parquet file with your columns, or .jsonl."),
     ] = None,
     form: FormatOption = None,
     columns: ColumnsOption = None,
+    records: RecordsOption = None,
+    encoding: EncodingOption = None,
+    sheet: SheetOption = None,
 ) -> None:
     """Score posts with no services: one result or error a post, in order.
 
-    Exit status: 0 if all were scored, 1 if some were rejected, 2 on wrong usage.
+    Exit status: 0 if all were scored, 1 if some were rejected, 2 on wrong usage or no posts.
     """
     if (file is None) == (not text):
         raise StartupError('give either a file, or --text "..."')
-    source = None if file is None else InputFile(file, settings, form, columns)
+    source = None
+    if file is not None:
+        source = InputFile(file, settings, form, columns, records, encoding, sheet)
     if source and source.is_the_file(output or sys.stdout):
         raise StartupError(f"{'--output' if output else 'the output'} would overwrite the input")
     typed = (Entry(at, to_json({"text": words})) for at, words in enumerate(text or (), start=1))
-    entries = source.entries() if source else listed(typed)
+    entries = source.posts() if source else listed(typed)
     with _destination(output, source, settings) as keep:
-        folder = source.folder if source else Path()
-        counts = asyncio.run(_score_all(entries, folder, settings, keep, bool(output)))
-    if not counts:
-        complain(f"{file} holds no posts")
+        counts = asyncio.run(_score_all(entries, source, settings, keep, bool(output)))
+        if not counts["posts"]:
+            raise StartupError(f"{file} holds no posts, only deletes")
+    if counts["truncated"]:
+        complain(
+            f"{counts['truncated']:,} posts are cut short in the file, and were scored as far as "
+            "they go; `meta.truncated` marks them"
+        )
     if counts["skipped"]:
         complain(f"Passed over {counts['skipped']:,} events that are not posts")
     if counts["rejected"]:
@@ -65,24 +85,33 @@ def score(
 
 async def _score_all(
     entries: AsyncIterator[Entry],
-    folder: Path,
+    source: InputFile | None,
     settings: ScoringSettings,
     keep: Keep,
     to_file: bool,
 ) -> Counter[str]:
-    counts = Counter[str]()
+    counts, folder = Counter[str](), source.folder if source else Path()
     async with (
         Scorer(settings, MediaReader(settings, folder, confined=False)) as scorer,
         aclosing(score_in_order(scorer, settings, entries)) as outcomes,
     ):
         with counter("Scored", wanted=to_file or not Printer().table) as progress:
             async for scored in outcomes:
-                counts["skipped"] += scored.output is None
+                if source and scored.output and _could_collide(scored, source.file, settings):
+                    scored.output.id = row_id(scored.entry.number)
+                counts["posts" if scored.output else "skipped"] += 1
                 counts["rejected"] += isinstance(scored.output, Failure)
-                if scored.output:
-                    keep(scored)
-                    progress.update()
+                meta = scored.post and scored.post.meta
+                counts["truncated"] += isinstance(meta, dict) and meta.get("truncated") is True
+                keep(scored)
+                progress.update()
     return counts
+
+
+def _could_collide(scored: Scored, file: PostFile, settings: ScoringSettings) -> bool:
+    """Whether its number stands for an id where other posts may have such ids of their own."""
+    others_have_ids = isinstance(scored.output, Failure) if file.has_ids is None else file.has_ids
+    return others_have_ids and is_numbered(scored, settings)
 
 
 @contextmanager
@@ -91,19 +120,23 @@ def _destination(
 ) -> Iterator[Keep]:
     if output is None:
         printer = Printer()
-        yield lambda scored: printer.show(
-            msgspec.to_builtins(scored.output, builtin_types=[Decimal]),
-            scored.post.text or "" if scored.post else "",
+        yield (
+            lambda scored: (
+                scored.output
+                and printer.show(
+                    msgspec.to_builtins(scored.output, builtin_types=[Decimal]),
+                    scored.post.text or "" if scored.post else "",
+                )
+            )
         )
     elif output.is_dir() or not output.parent.is_dir():
         raise StartupError(f"--output {output} must be a file in a folder that exists")
-    elif output.suffix.lower() in (".csv", ".tsv"):
+    elif output.suffix.lower() in SUFFIXES:
         with replacing(output) as file:
-            yield (sheet := Sheet(output.parent, settings)).add
-            delimiter = source.file.delimiter if source else ","
-            sheet.write(file, "\t" if output.suffix.lower() == ".tsv" else delimiter)
+            yield (sheet := Sheet(output, settings)).add
+            sheet.write(file, source.file if source else None)
     elif output.suffix.lower() in (".jsonl", ".ndjson"):
         with replacing(output) as file:
-            yield lambda scored: file.write(to_json(scored.output) + b"\n")
+            yield lambda scored: scored.output and file.write(to_json(scored.output) + b"\n")
     else:
-        raise StartupError("--output must end in .csv, .tsv or .jsonl")
+        raise StartupError(f"--output must end in {', '.join(SUFFIXES)} or .jsonl")

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import msgspec
 
 from moodstream.feeds.limits import FeedOptions
-from moodstream.feeds.native import bluesky, mastodon, x
+from moodstream.feeds.native import activity_pub, bluesky, bluesky_api, mastodon, reddit, x, x_v1
 from moodstream.feeds.posts import (
     Deleted,
     Fields,
@@ -20,14 +20,29 @@ from moodstream.feeds.posts import (
 Event = Post | Deleted | Rejected
 Reader = Callable[[Fields, FeedOptions], Iterator[Fields | Deleted]]
 
-_USERS_OWN_FIELDS = ("meta", "targets", "label", "back_translation", "emotions", "sarcastic")
+USERS_OWN_FIELDS = ("meta", "targets", "label", "back_translation", "emotions", "sarcastic")
+_FEEDS = {
+    bluesky: "Bluesky",
+    mastodon: "Mastodon",
+    x: "X",
+    x_v1: "X",
+    bluesky_api: "Bluesky",
+    reddit: "Reddit",
+    activity_pub: "ActivityPub",
+}
+# A Schema Registry's serialiser starts a value with 0 and the schema's id, or 1 and its GUID.
+_FRAME_BYTES = {b"\0": 5, b"\1": 17}
 
 
 def parse_events(raw: bytes, options: FeedOptions) -> list[Event]:
     """Never raises. Empty for an event that is no post; several for a page of tweets."""
+    frame = _FRAME_BYTES.get(raw[:1], 0)
     try:
-        return to_events(parse_object(raw, options), options, Post)
+        return to_events(parse_object(raw[frame:], options), options, Post)
     except Rejected as rejected:
+        if frame and rejected.code == "invalid_json":
+            message = "the record starts as a Schema Registry frame does, but JSON does not follow"
+            return [Rejected("invalid_json", f"{message}; Avro and Protobuf are not read")]
         return [rejected]
 
 
@@ -36,13 +51,13 @@ def to_events(
 ) -> list[PostT | Deleted | Rejected]:
     if (read := native_reader(fields)) is None:
         return [_checked(fields, options, kind)]
-    own = {name: fields[name] for name in _USERS_OWN_FIELDS if fields.get(name) is not None}
+    own = {name: fields[name] for name in USERS_OWN_FIELDS if fields.get(name) is not None}
     if isinstance(fields.get("data"), list):
         own.pop("meta", None)  # a page's `meta` is X's, for paging
     try:
         found = list(read(fields, options))
     except (msgspec.ValidationError, UnicodeError) as error:
-        feed = read.__module__.rpartition(".")[2].capitalize()
+        feed = next(name for feed, name in _FEEDS.items() if feed.read is read)
         return [Rejected("invalid_field", f"as a record of {feed}: {error}")]
     except Rejected as rejected:
         return [rejected]
@@ -60,11 +75,18 @@ def to_events(
 def native_reader(fields: Fields) -> Reader | None:
     if fields.get("images") or fields.get("video"):
         return None
+    if x_v1.is_tweet(fields):
+        return x_v1.read
     if x.is_tweet(fields):
         return x.read
     if fields.get("text"):
         return None
-    return next((feed.read for feed in (bluesky, mastodon, x) if feed.is_event(fields)), None)
+    return next((feed.read for feed in _FEEDS if feed.is_event(fields)), None)
+
+
+def as_plain(fields: Fields) -> Fields:
+    """Without what marks a tweet, so that its `text` is read as it stands."""
+    return {k: v for k, v in fields.items() if k != "id_str" and k not in x.TWEETS_OWN_FIELDS}
 
 
 def id_of(event: Event) -> str | None:

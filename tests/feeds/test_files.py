@@ -12,6 +12,7 @@ from moodstream.feeds.events import parse_events
 from moodstream.feeds.files import json_values
 from moodstream.feeds.files.entries import FileError
 from moodstream.feeds.files.reader import PostFile
+from moodstream.feeds.files.streams import chunks_of
 from moodstream.feeds.limits import FeedOptions
 from moodstream.feeds.posts import Post
 
@@ -152,7 +153,7 @@ def test_a_large_file_is_read_only_as_far_as_needed(name, start, item):
 )
 def test_what_the_libraries_write_is_read_back(written, chunk):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(json_values, "_CHUNK_BYTES", chunk)
+        patch.setattr(json_values, "chunks_of", lambda file: chunks_of(file, chunk))
         array = json.dumps([{"text": text, "meta": [{text: []}]} for text in written])
         assert texts(array, "a.json") == written
     csv.writer(table := io.StringIO()).writerows([("id", "text"), *enumerate(written)])

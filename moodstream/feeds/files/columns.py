@@ -1,12 +1,17 @@
 """A table's rows as posts."""
 
 import re
-from collections.abc import Iterator, Mapping
-from typing import BinaryIO
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any
 
+from moodstream.feeds.events import USERS_OWN_FIELDS, Reader, native_reader, to_events
 from moodstream.feeds.files.entries import Entry, FileError
-from moodstream.feeds.files.tables import Table, column_key
-from moodstream.feeds.posts import Fields, Rejected, to_json
+from moodstream.feeds.files.paths import FieldPaths, with_texts
+from moodstream.feeds.files.tables import TableRow, column_key
+from moodstream.feeds.limits import FeedOptions
+from moodstream.feeds.native import reddit
+from moodstream.feeds.posts import Fields, Post, Rejected, to_json
+from moodstream.feeds.values import as_text
 
 # Each field's usual headers. Its own name wins; between two others, the user must choose.
 HEADERS = {
@@ -35,7 +40,8 @@ HEADERS = {
 }
 LABEL_FIELDS = ("label", "emotions", "sarcastic")  # scoring passes these on in `meta`
 _CONTENT = ("text", "images", "video")
-# What a spreadsheet leaves of a long id. Many posts would share it, and replace each other.
+_OPTIONS = FeedOptions()
+# What a spreadsheet leaves of a long id.
 _ROUNDED_ID = re.compile(r"\d[.,]\d+E\+\d+", re.IGNORECASE)
 _BETWEEN_TARGETS = re.compile(r" ?[|\n] ?")
 _LABELLED_TARGET = re.compile(r"(.+)[:=] ?(negative|neutral|positive)", re.IGNORECASE)
@@ -47,7 +53,11 @@ class Columns:
 
     def __init__(self, chosen: Mapping[str, str]) -> None:
         """`chosen` gives the header of a field, where the user has named one."""
+        if unknown := sorted(chosen.keys() - HEADERS.keys()):
+            raise FileError(f"{unknown[0]!r} is not one of the fields {', '.join(HEADERS)}")
         self._chosen = {field: column_key(header) for field, header in chosen.items()}
+        usual = "a column `text`, `image` or `video` (name yours with --column text=HEADER)"
+        self.wanted = " and ".join([*map(repr, chosen.values()), usual])
 
     def places(self, header: list[str]) -> dict[str, int]:
         keys, places = list(map(column_key, header)), {}
@@ -74,46 +84,100 @@ class Columns:
 
     def merit(self, keys: list[str]) -> float:
         present = {field for field in HEADERS if self._matches(field, keys)}
+        if "text" not in self._chosen and _feed_of(keys) is reddit.read:
+            present.add("text")
         if not (present >= self._chosen.keys() and present.intersection(_CONTENT)):
             return 0
         # A title such as "Review" loses to a header with a field's own name.
         return len(present) + len(present.intersection(keys)) / 100
 
 
-class PostTable:
-    def __init__(self, file: BinaryIO, chosen: Mapping[str, str]) -> None:
-        columns, named = Columns(chosen), " and ".join(map(repr, chosen.values()))
-        usual = "a column `text`, `image` or `video` (name yours with --column text=HEADER)"
-        self._table = Table(file, columns.merit, f"{named} and {usual}" if named else usual)
-        self.delimiter, self._columns = self._table.delimiter, columns.places(self._table.header)
+class RowReader:
+    def __init__(self, header: list[str], chosen: Mapping[str, str], *, typed: bool) -> None:
+        """`typed` cells hold any of JSON's types, and a chosen name may be a path into them."""
+        self._header, self._typed, self.names = header, typed, _distinct(header)
+        self._keys, self._places = [*map(column_key, header)], Columns(chosen).places(header)
+        nested = {field: name for field, name in chosen.items() if field not in self._places}
+        self.paths = FieldPaths(nested)
+        fields = {*self._places, *nested}
+        # A feed's own records, if the user chose nothing that they hold. Only Reddit's are flat.
+        feed = _feed_of(self._keys)
+        overruled = chosen.keys() - USERS_OWN_FIELDS or fields & {"images", "video"}
+        self._native = bool(feed and (typed or feed is reddit.read) and not overruled)
+        self.has_content = self._native or not fields.isdisjoint(_CONTENT)
+        self.has_ids = self._native or "id" in fields
 
-    def __iter__(self) -> Iterator[Entry]:
-        names = _distinct(self._table.header)
-        for number, cells, fault in self._table:
+    def entries(
+        self, rows: Iterable[TableRow], convert: Callable[[Any], Any] | None = None
+    ) -> Iterator[Entry]:
+        """`convert` makes a cell of a value, where the file has types of its own."""
+        for number, values, fault in rows:
+            cells = [*map(convert, values)] if convert else values
+            texts = map(as_text, cells) if self._typed else cells
             shown = {
-                n: c for n, c, h in zip(names, cells, self._table.header, strict=True) if h or c
+                n: c for n, c, h in zip(self.names, texts, self._header, strict=True) if h or c
             }
-            if fault:
-                line = ",".join(cells).encode(errors="surrogateescape")
-                yield Entry(number, line, Rejected("invalid_field", fault), shown)
+            pairs = zip(self.names, values, strict=True) if convert else ()
+            given = {name: value for name, value in pairs if name in shown}
+            post = Rejected("invalid_field", fault) if fault else self.post(cells)
+            if isinstance(post, Rejected):
+                line = ",".join(shown.values()).encode(errors="surrogateescape")
+                yield Entry(number, line, post, shown, given or None)
             else:
-                yield Entry(number, to_json(self._post(names, cells)), None, shown)
+                yield Entry(number, to_json(post), None, shown, given or None)
+        self.paths.check_all_were_found()
 
-    def _post(self, names: list[str], cells: list[str]) -> Fields:
-        post: Fields = {f: cell for f, at in self._columns.items() if (cell := cells[at].strip())}
-        if _ROUNDED_ID.fullmatch(post.get("id", "")):
-            del post["id"]
-        used = {
-            at for field, at in self._columns.items() if field in post and field not in LABEL_FIELDS
+    def post(self, cells: list[Any]) -> Fields | Rejected:
+        given = {
+            at: c
+            for at, c in enumerate(cells)
+            if (c.strip() if isinstance(c, str) else c is not None)
         }
-        others = {names[at]: c for at, c in enumerate(cells) if at not in used and c.strip()}
-        return from_cells(post) | ({"meta": others} if others else {})
+        post = {field: given[at] for field, at in self._places.items() if at in given}
+        try:
+            post |= self.paths.fields_in(dict(zip(self.names, cells, strict=True)))
+        except Rejected as rejected:
+            return rejected
+        post = {field: c.strip() if isinstance(c, str) else c for field, c in post.items()}
+        post["id"] = _exact_id(post.get("id"))
+        post = {field: cell for field, cell in post.items() if cell is not None}
+        used = {at for f, at in self._places.items() if f in post and f not in LABEL_FIELDS}
+        # Bytes, such as a picture's, would fill `meta`.
+        meta: Any = {
+            self.names[at]: cell
+            for at, cell in given.items()
+            if at not in used and not isinstance(cell, bytes)
+        }
+        if self._typed and [*meta] == ["meta"]:
+            meta = meta["meta"]
+        post = from_cells(post) | ({} if meta == {} else {"meta": meta})
+        if not self._native:
+            return post
+        record = dict(zip(self._keys, cells, strict=True)) | {"id": None}
+        record |= {field: cell for field, cell in post.items() if field != "text"}
+        # A frame that was read from CSV has text where the feed has objects.
+        flattened = any(isinstance(event, Rejected) for event in to_events(record, _OPTIONS, Post))
+        return post if flattened and "text" in post else record
+
+
+def _feed_of(keys: list[str]) -> Reader | None:
+    return native_reader(dict.fromkeys(keys, "a cell"))
+
+
+def _exact_id(value: Any) -> Any:
+    """None for one that was rounded. Many posts would share it, and replace each other."""
+    if isinstance(value, float):  # a gap turns a frame's column of whole numbers into floats
+        return int(value) if value.is_integer() and abs(value) < 2**53 else None
+    return None if isinstance(value, str) and _ROUNDED_ID.fullmatch(value) else value
 
 
 def from_cells(post: Fields) -> Fields:
     """Where lists and media are given as plain text."""
+    post = with_texts(post)
     if isinstance(images := post.get("images"), str):
-        post["images"] = [_medium(place) for place in _BETWEEN_IMAGES.split(images) if place]
+        images = _BETWEEN_IMAGES.split(images)
+    if isinstance(images, list):
+        post["images"] = [_medium(i) if isinstance(i, str) else i for i in images if i]
     if isinstance(video := post.get("video"), str):
         post["video"] = _medium(video) | {"transcript": post.pop("transcript", None)}
     if isinstance(targets := post.get("targets"), str):

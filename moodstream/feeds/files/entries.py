@@ -1,6 +1,6 @@
 """What a file's reader gives."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from moodstream.feeds.posts import Rejected
 
@@ -10,10 +10,11 @@ class FileError(Exception):
 
 
 class Entry(NamedTuple):
-    number: int  # its line, or its position in a JSON array
+    number: int  # its line or row, or its position among a document's records
     record: bytes  # as JSON; if there is a fault, some of what was read
     fault: Rejected | None = None
     cells: dict[str, str] | None = None  # a table's row, under the user's own headers
+    values: dict[str, Any] | None = None  # likewise, where the file gives its cells types
 
 
 def too_long(number: int, start: bytes, limit: int) -> Entry:

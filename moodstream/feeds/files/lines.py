@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from typing import BinaryIO
 
 from moodstream.feeds.files.entries import Entry, too_long
+from moodstream.feeds.files.streams import NOT_UTF8
 from moodstream.feeds.limits import Limits
 from moodstream.feeds.posts import Rejected, parse_object, to_json
 
-NOT_UTF8 = "it is not UTF-8; save the file as UTF-8"
 _SKIPPED_AT_ONCE = 1 << 20
 
 

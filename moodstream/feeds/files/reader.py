@@ -1,38 +1,49 @@
 """Choosing a file's reader."""
 
-import gzip
 import re
-import zlib
 from collections.abc import Iterator, Mapping
 from io import BufferedReader
 from pathlib import Path
 from typing import Any, Literal
 
-from moodstream.feeds.files.columns import HEADERS, PostTable, from_cells
+from moodstream.feeds.events import parse_events
+from moodstream.feeds.files.advice import flags_for
+from moodstream.feeds.files.columns import Columns, RowReader
 from moodstream.feeds.files.entries import Entry, FileError
-from moodstream.feeds.files.json_values import json_values
-from moodstream.feeds.files.lines import NOT_UTF8, json_lines, text_lines
-from moodstream.feeds.limits import Limits
+from moodstream.feeds.files.json_posts import json_posts
+from moodstream.feeds.files.lines import text_lines
+from moodstream.feeds.files.streams import as_utf8, chunks_of, seekable, stream_of, unpacked
+from moodstream.feeds.files.tables import Table, is_table
+from moodstream.feeds.files.workbooks import Worksheet, shown
+from moodstream.feeds.files.x_archive import skip_assignment, with_long_texts
+from moodstream.feeds.limits import MB, FeedOptions, Limits
 from moodstream.feeds.posts import Rejected, parse_object, to_json
+from moodstream.feeds.values import plain
 
 Format = Literal["json", "csv", "text", "image", "video"]
 
+SAMPLE_BYTES = 4 * MB
+RECORDS_HELD_BACK = 1000
+# JSON is UTF-8 by its standard, so a few other lines are taken for damage.
+BAD_JSON_LINES = 10
 _SUFFIXES: dict[Format, str] = {
     "csv": "csv tsv tab",
     "text": "txt text",
-    "image": "jpg jpeg png webp avif gif bmp tif tiff",
+    "image": "jpg jpeg png webp avif heic heif gif bmp tif tiff",
     "video": "mp4 m4v mov webm mkv mpg mpeg ts avi flv wmv 3gp "
     "mp3 m4a aac wav flac ogg oga opus aif aiff amr",
 }
-_GZIP, _ZIP = b"\x1f\x8b", b"PK\x03\x04"
-# An array of posts or of texts, or an object with a line for each field.
-_SPANS_LINES = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:\[\s*(?:[{"\]]|$)|\{[ \t]*[\r\n])')
+_WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_PARQUET = b"PAR1\x15"
 
 
 class PostFile:
-    """The records of a file, in constant memory. Raises FileError, on opening or while read."""
+    """The records of a file, streamed. Raises FileError, on opening or while read."""
 
+    # Known once reading has begun.
     delimiter = ","
+    has_ids: bool | None = None  # None if any record may bring one
+    arrow_types: dict[str, Any] = {}
 
     def __init__(
         self,
@@ -41,57 +52,129 @@ class PostFile:
         limits: Limits,
         form: Format | None = None,
         columns: Mapping[str, str] | None = None,
+        *,
+        records: str | None = None,
+        encoding: str | None = None,
+        sheet: str | None = None,
     ) -> None:
-        self._file, self._name, self._limits, self._columns = file, name, limits, columns or {}
-        if unknown := sorted(self._columns.keys() - HEADERS.keys()):
-            raise FileError(f"{unknown[0]!r} is not one of the fields {', '.join(HEADERS)}")
-        suffix = Path(name.lower().removesuffix(".gz")).suffix[1:]
+        self._file, self._name, self._chosen = file, name, columns or {}
+        self._options = limits if isinstance(limits, FeedOptions) else FeedOptions(**dict(limits))
+        self._columns, self._sample = Columns(self._chosen), bytearray()
+        self._records, self._encoding, self._sheet = records, encoding, sheet
+        suffix = Path(re.sub(r"\.(gz|zstd?)$", "", name.lower())).suffix[1:]
         known = (found for found, suffixes in _SUFFIXES.items() if suffix in suffixes.split())
-        self._form = form or next(known, "json")
+        self._form, self._form_is_given = form or next(known, "json"), form is not None
 
     def __iter__(self) -> Iterator[Entry]:
         try:
             yield from self._entries()
-        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-            raise FileError(f"{self._name}: the gzip file is damaged: {error}") from None
         except FileError as error:
-            raise FileError(f"{self._name}: {error}") from None
+            advice = self._advice() if str(error).startswith("no record has") else ""
+            raise FileError(f"{self._name}: {error}{advice}") from None
+
+    def posts(self) -> Iterator[Entry]:
+        """As iterating, but a file with no post gives one FileError, not an error a record."""
+        entries, cause = iter(self), None
+        held: list[Entry] = []
+        size = 0
+        for entry in entries:
+            held.append(entry)
+            if (reason := self._why_no_post(entry)) is None:
+                yield from held
+                yield from entries
+                return
+            cause, size = cause or reason, size + len(entry.record)
+            if len(held) >= RECORDS_HELD_BACK or size > 4 * SAMPLE_BYTES:
+                if cause and not self._chosen and (advice := self._advice()):
+                    first = f"the first {len(held):,} records"
+                    raise FileError(f"{self._name}: {first} hold no posts{advice}")
+                yield from held
+                held, size = [], 0
+        raise FileError(f"{self._name} holds no posts{self._advice() or cause or ''}")
+
+    def _why_no_post(self, entry: Entry) -> str | None:
+        """None for a post, sound or not, and for a delete. Empty for a feed's other events."""
+        events = [entry.fault] if entry.fault else parse_events(entry.record, self._options)
+        faults = [event for event in events if isinstance(event, Rejected)]
+        if len(faults) < len(events) or (faults and not entry.fault and self._has_text(entry)):
+            return None
+        if not faults:
+            return ""
+        as_json = self._form == "json" and faults[0].code == "invalid_json"
+        other = ". If it is no JSON, give --format csv or --format text" * as_json
+        return f". At row {entry.number}: {faults[0].message}{other}"
+
+    def _has_text(self, entry: Entry) -> bool:
+        try:
+            return isinstance(parse_object(entry.record, self._options).get("text"), str | int)
+        except Rejected:
+            return False
+
+    def _advice(self) -> str:
+        flags = flags_for(bytes(self._sample), self._options, records=self.has_ids is None)
+        return f". Try: {flags}" if flags else ""
 
     def _entries(self) -> Iterator[Entry]:
         if self._form in ("image", "video"):
             medium = {"path": Path(self._name).name}
             post = {"images": [medium]} if self._form == "image" else {"video": medium}
+            self.has_ids = False
             return iter([Entry(1, to_json(post))])
-        file: Any = self._file
-        if file.peek(2).startswith(_GZIP):
-            file = gzip.GzipFile(fileobj=file)
-        start = file.peek(1024)[:1024]
-        if start.startswith(_ZIP):
-            raise FileError("it is a workbook or a zip file; save it as CSV")
-        if b"\0" in start[:4] or start.startswith((b"\xff\xfe", b"\xfe\xff")):
-            raise FileError(NOT_UTF8)
-        if self._form == "text":
-            return text_lines(file, self._limits)
-        if self._form == "csv":
-            table = PostTable(file, self._columns) if start.strip() else None
-            self.delimiter = ";" if table and table.delimiter == ";" else ","
-            return iter(table or ())
-        entries = (json_values if _SPANS_LINES.match(start) else json_lines)(file, self._limits)
-        return self._renamed(entries) if self._columns else entries
+        start = (file := unpacked(self._file)).peek(len(_PARQUET))
+        merit, wanted = self._columns.merit, self._columns.wanted
+        if start.startswith(_WORKBOOK):
+            sheet = Worksheet(seekable(file), merit, wanted, self._sheet)
+            return self._reader(sheet.header, typed=False).entries(sheet, shown)
+        if self._sheet:
+            raise FileError("--sheet is for a workbook, and this is none")
+        if start.startswith(_PARQUET):
+            return self._parquet(file)
+        is_json = self._form == "json" or (self._form == "text" and self._records)
+        file = as_utf8(file, self._encoding, BAD_JSON_LINES if is_json else 0)
+        start = file.peek(1)
+        if self._form == "text" and self._chosen and start.lstrip().startswith(b"{"):
+            is_json = True
+        if is_json:
+            return self._json(file)
+        if self._form == "text" and not self._chosen:
+            if self._form_is_given or not is_table(start, merit):
+                return text_lines(file, self._options)
+            wanted += ", and its tabs make it a table unless you give --format text"
+        if not start.strip():
+            return iter(())
+        table = Table(file, merit, wanted)
+        self.delimiter = ";" if table.delimiter == ";" else ","
+        return self._reader(table.header, typed=False).entries(table)
 
-    def _renamed(self, entries: Iterator[Entry]) -> Iterator[Entry]:
-        unseen, last = set(self._columns.values()), None
-        for entry in entries:
-            try:
-                fields = last = parse_object(entry.record, self._limits)
-            except Rejected:
-                yield entry  # whoever parses it says why
-                continue
-            unseen -= fields.keys()
-            chosen = {field: fields.get(name) for field, name in self._columns.items()}
-            yield entry._replace(record=to_json(fields | from_cells(chosen)))
-        # A picture or a label may be absent throughout. The posts' text or id cannot be.
-        needed = unseen & {self._columns.get("text"), self._columns.get("id")}
-        if last and needed:
-            names = ", ".join(map(repr, list(last)[:20]))[:400]
-            raise FileError(f"no record has the field {min(needed)!r}. The last has {names}")
+    def _json(self, file: BufferedReader) -> Iterator[Entry]:
+        def sampled() -> Iterator[bytes]:
+            for chunk in chunks_of(file):
+                self._sample += chunk[: SAMPLE_BYTES - len(self._sample)]
+                yield chunk
+
+        is_archive = skip_assignment(file)
+        entries = json_posts(stream_of(sampled()), self._options, self._records, self._chosen)
+        if is_archive:
+            return with_long_texts(entries, Path(self._name).parent, self._options)
+        return entries
+
+    def _parquet(self, file: BufferedReader) -> Iterator[Entry]:
+        # Imported here, so that other files are read without Arrow.
+        from moodstream.feeds.files.parquet import ParquetTable
+
+        table = ParquetTable(seekable(file))
+        reader = self._reader(table.header, typed=True)
+        self.arrow_types = dict(zip(reader.names, table.types, strict=True))
+        for _, row in zip(range(10), table, strict=False):
+            self._sample += to_json(dict(zip(reader.names, plain(row.cells), strict=True))) + b"\n"
+        if not reader.has_content:
+            columns = f". It has {', '.join(map(repr, table.header[:20]))}"
+            raise FileError(f"it needs {self._columns.wanted}{self._advice() or columns}")
+        return reader.entries(table, plain)
+
+    def _reader(self, header: list[str], *, typed: bool) -> RowReader:
+        if self._records:
+            raise FileError("--records is for JSON, and this is a table; use --column")
+        reader = RowReader(header, self._chosen, typed=typed)
+        self.has_ids = reader.has_ids
+        return reader

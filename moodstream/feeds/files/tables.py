@@ -4,24 +4,25 @@ import csv
 import io
 import re
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 from moodstream.feeds.files.entries import FileError
-from moodstream.feeds.files.lines import NOT_UTF8
+from moodstream.feeds.files.streams import NOT_UTF8, UNDECODED
 
 LINES_ABOVE_HEADER = 20
 LONGEST_ROW_CHARS = 16 * 1024 * 1024
-_UNDECODED = re.compile("[\udc80-\udcff]")
 _NO_DELIMITER = "\x1f"
 
 csv.field_size_limit(LONGEST_ROW_CHARS)
 
+Merit = Callable[[list[str]], float]  # of a row's column keys, as a header
+
 
 class TableRow(NamedTuple):
     number: int
-    cells: list[str]  # one for each header
+    cells: list[Any]  # one for each header; in CSV, always text
     fault: str | None = None
 
 
@@ -30,24 +31,48 @@ def column_key(header: str) -> str:
     return re.sub(r"[\s_-]+", "_", header.strip().casefold())
 
 
+def best_header(rows: Sequence[tuple[int, list[str]]], merit: Merit) -> int | None:
+    """Which of these numbered rows: the first that has most `merit`, if any has some."""
+    ranks = [(merit([*map(column_key, cells)]), -number, len(cells)) for number, cells in rows]
+    return ranks.index(max(ranks)) if ranks and max(ranks)[0] > 0 else None
+
+
+def is_filler(cells: list[str], keys: list[str]) -> bool:
+    """An empty row, or the header again where files were joined."""
+    return not any(map(str.strip, cells)) or [*map(column_key, cells)] == keys
+
+
+def is_table(start: bytes, merit: Merit) -> bool:
+    """For a `.txt`, which holds either a post on each line or what a spreadsheet has saved."""
+    lines = [line.decode(errors="replace").strip() for line in start.splitlines()]
+    lines = [*filter(None, lines)][:LINES_ABOVE_HEADER]
+    if len(lines) > 1 and all("\t" in line for line in lines):
+        return True
+    # A post may hold ", review,". It is unlikely to hold the names of two fields.
+    return any(
+        len(cells) > 1 and merit([*map(column_key, cells)]) >= (1 if delimiter == "\t" else 2)
+        for line in lines
+        for delimiter, cells in _splits(line)
+    )
+
+
+def _splits(line: str) -> Iterator[tuple[str, list[str]]]:
+    for delimiter in ",;\t|":
+        for cells in csv.reader([line], delimiter=delimiter, skipinitialspace=True):
+            yield delimiter, [cell.strip() for cell in cells]
+
+
 class Table:
-    def __init__(self, file: BinaryIO, merit: Callable[[list[str]], float], wanted: str) -> None:
-        """The header is the first line whose column keys have most `merit`, if any has some."""
+    def __init__(self, file: BinaryIO, merit: Merit, wanted: str) -> None:
         self._text = io.TextIOWrapper(file, "utf-8-sig", "surrogateescape", newline="")
         self._lines = enumerate(iter(self._read_line, ""), start=1)
         self._ahead = deque(islice(self._lines, LINES_ABOVE_HEADER))
-        candidates = [
-            (number, delimiter, [cell.strip() for cell in cells])
-            for number, line in self._ahead
-            for delimiter in ",;\t|"
-            for cells in csv.reader([line], delimiter=delimiter, skipinitialspace=True)
-        ]
-        ranks = [(merit([*map(column_key, c)]), -number, len(c)) for number, _, c in candidates]
-        if not ranks or max(ranks)[0] <= 0:
+        candidates = [(number, *split) for number, line in self._ahead for split in _splits(line)]
+        if (best := best_header([(number, c) for number, _, c in candidates], merit)) is None:
             start = next((line.strip()[:200] for _, line in self._ahead if line.strip()), "")
             raise FileError(f"no header row names {wanted}. The file starts with {start!r}")
-        number, delimiter, self.header = candidates[ranks.index(max(ranks))]
-        if _UNDECODED.search("".join(self.header)):
+        number, delimiter, self.header = candidates[best]
+        if UNDECODED.search("".join(self.header)):
             raise FileError(NOT_UTF8)
         # With one column, a spreadsheet leaves its cells' commas or semicolons unquoted.
         self.delimiter = delimiter if len(self.header) > 1 else _NO_DELIMITER
@@ -57,12 +82,12 @@ class Table:
     def __iter__(self) -> Iterator[TableRow]:
         while row := self._next_row():
             cells, width = row.cells, len(self.header)
-            if not any(map(str.strip, cells)) or [*map(column_key, cells)] == self.keys:
-                continue  # an empty row, or the header again where files were joined
+            if is_filler(cells, self.keys):
+                continue
             fault = row.fault
             if any(map(str.strip, cells[width:])):
                 fault = fault or "the row has more cells than the header; put its text in quotes"
-            if _UNDECODED.search("".join(cells)):
+            if UNDECODED.search("".join(cells)):
                 fault = NOT_UTF8
             yield TableRow(row.number, (cells + [""] * width)[:width], fault)
 

@@ -34,7 +34,7 @@ class _Embed(Struct):
     media: "_Embed | None" = None  # beside a quoted post
 
 
-class _Record(Struct):
+class Record(Struct):
     text: str | None = None
     langs: list[str] | None = None
     embed: _Embed | None = None
@@ -44,7 +44,7 @@ class _Commit(Struct):
     did: str
     operation: str
     rkey: str
-    record: _Record | None = None
+    record: Record | None = None
     time: str | None = None
     time_us: Annotated[int, Meta(ge=0, lt=10**17)] | None = None
 
@@ -74,25 +74,30 @@ def read(fields: Fields, options: FeedOptions) -> Iterator[Fields | Deleted]:
     if commit.operation == "delete":
         yield Deleted(id=post_id)
         return
+    # Not the record's own `createdAt`, which its author can backdate.
+    seen = commit.time_us and (_EPOCH + timedelta(microseconds=commit.time_us)).isoformat()
+    time = seen.replace("+00:00", "Z") if seen else commit.time
+    yield post_of(post_id, commit.record or Record(), time, options)
+
+
+def post_of(uri: str, record: Record, time: str | None, options: FeedOptions) -> Fields:
+    did = uri.removeprefix("at://").partition(f"/{POSTS}/")[0]
 
     def media(template: str, *blobs: _Blob | None) -> list[dict[str, str]]:
         cids = (blob.ref.cid if blob.ref else blob.cid for blob in blobs if blob)
-        template = template.replace("{did}", quote(commit.did, ":"))
+        template = template.replace("{did}", quote(did, ":"))
         return [{"url": template.replace("{cid}", quote(cid, ""))} for cid in cids if cid]
 
-    record = commit.record or _Record()
     embed = record.embed.media or record.embed if record.embed else _Embed()
     pictures = (picture.image for picture in embed.images or embed.items or ())
-    # Not the record's own `createdAt`, which its author can backdate.
-    seen = commit.time_us and (_EPOCH + timedelta(microseconds=commit.time_us)).isoformat()
-    yield {
-        "id": post_id,
+    return {
+        "id": uri,
         "text": record.text,
         "images": media(options.bluesky_image_url, *pictures),
         "video": next(iter(media(options.bluesky_video_url, embed.video)), None),
-        "created_at": seen.replace("+00:00", "Z") if seen else commit.time,
+        "created_at": time,
         "lang": ",".join(record.langs or ()) or None,
-        "meta": {"feed": "bluesky", "author": commit.did},
+        "meta": {"feed": "bluesky", "author": did},
     }
 
 

@@ -1,0 +1,70 @@
+"""Results as the cells of a table, beside the user's own."""
+
+from collections.abc import Iterable
+from typing import Any, get_args
+
+from moodstream.feeds.events import id_of, parse_events
+from moodstream.feeds.limits import FeedOptions
+from moodstream.models.post.spec import TagName
+from moodstream.stream.pipeline.in_order import Scored
+from moodstream.stream.records import Failure, Result, VideoResult
+
+_ALWAYS = ("label", "score", "warnings", "error")
+_LAST = (
+    "modalities",
+    "terms",
+    "targets",
+    "intensity",
+    "transcript",
+    "image_text",
+    "warnings",
+    "error",
+)
+
+
+def findings(output: Result | Failure | None) -> dict[str, Any]:
+    if output is None:
+        return {"warnings": "the row holds nothing to judge"}
+    if isinstance(output, Failure):
+        return {"error": f"{output.error.code}: {output.error.message}"}
+    found: dict[str, Any] = {"label": output.label, "score": output.score}
+    found |= {f"p_{label}": share for label, share in output.probabilities.items()}
+    for name in get_args(TagName):
+        if isinstance(shares := getattr(output, name), dict | float):
+            found |= shares if isinstance(shares, dict) else {name: shares}
+    found["modalities"] = "+".join(output.modalities)
+    found["warnings"] = "; ".join(warning.message for warning in output.warnings)
+    if isinstance(output.targets, list):
+        found["targets"] = " | ".join(f"{t.term}: {t.label}" for t in output.targets)
+    if isinstance(output.terms, list):
+        found["terms"] = ", ".join(output.terms)
+    if isinstance(output, VideoResult):
+        found |= {"intensity": output.intensity, "transcript": output.transcript}
+    if isinstance(output.image_text, str):
+        found["image_text"] = output.image_text
+    return found
+
+
+def titles(found: Iterable[str], theirs: Iterable[object]) -> dict[str, str]:
+    """Our columns in their order, each with a title that the user's columns do not have."""
+    names = dict.fromkeys((*_ALWAYS, *found))
+    taken, titled = {str(name).casefold() for name in theirs}, {}
+    for name in (*(n for n in names if n not in _LAST), *(n for n in _LAST if n in names)):
+        titled[name] = name
+        while titled[name].casefold() in taken:
+            titled[name] = f"moodstream_{titled[name]}"
+    return titled
+
+
+def is_numbered(scored: Scored, options: FeedOptions) -> bool:
+    """Whether its output has its place for an id, for want of one of its own."""
+    if scored.output is None or scored.output.id != str(scored.entry.number):
+        return False
+    if scored.post or scored.entry.fault:
+        return not (scored.post and scored.post.id)
+    return scored.output.id not in map(id_of, parse_events(scored.entry.record, options))
+
+
+def row_id(number: int) -> str:
+    """For where a bare number could be another post's id."""
+    return f"row:{number}"
