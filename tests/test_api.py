@@ -6,6 +6,7 @@ from pathlib import Path
 import jsonschema
 import numpy as np
 import pandas as pd
+import polars as pl
 import psutil
 import pytest
 
@@ -13,7 +14,7 @@ import moodstream
 from moodstream.feeds.posts import Deleted, to_json
 from moodstream.stream.records import Moment
 from moodstream.stream.schemas import schema_of
-from tests.native import blob, every_form, jetstream, status
+from tests.native import blob, every_form, jetstream, reddit, status
 from tests.pictures import SAMPLES, SUNSHINE, inline
 from tests.stream.trends.test_tally import burst
 
@@ -113,6 +114,32 @@ def test_real_records_fit_their_schemas(analyzer):
 def test_the_schema_refuses_what_the_parser_refuses(analyzer, post):
     assert isinstance(analyzer.score([post])[0], moodstream.Failure)
     assert not jsonschema.Draft202012Validator(schema_of("post")).is_valid(post)
+
+
+def test_a_frame_comes_back_with_its_rows_and_the_results(analyzer):
+    columns = {"Says": ["I love Acme", None, "I hate it"], "score": [1, 2, 3]}
+    given = pd.DataFrame(columns, index=["x", "x", "a"])
+    found = analyzer.score_frame(given, columns={"text": "Says"})
+    pd.testing.assert_frame_equal(found[[*columns]], given)
+    assert [*given] == [*columns]
+    assert found["label"].fillna(found["error"].str[:10]).tolist() == [
+        "positive",
+        "empty_post",
+        "negative",
+    ]
+    lazy = analyzer.score_frame(pl.LazyFrame(columns), columns={"text": "Says"})
+    assert lazy.columns == [*found]
+    assert lazy["moodstream_score"][2] == found["moodstream_score"]["a"] < 0
+    removed = pl.DataFrame([reddit(body="[removed]"), reddit(body="I hate it")])
+    assert analyzer.score_frame(removed)["label"].to_list() == [None, "negative"]
+    assert analyzer.score_frame(removed.head(0))["score"].dtype == pl.Float64
+
+
+def test_outputs_become_plain_dictionaries_and_no_two_share_an_id_by_chance(analyzer):
+    result, error = analyzer.score([{"id": 2, "text": "I love Acme", "meta": {"a": 0.5}}, {}])
+    found = json.loads(json.dumps(result.to_dict()))
+    assert (found["id"], found["meta"], found["targets"][0]["term"]) == ("2", {"a": 0.5}, "acme")
+    assert (error.to_dict()["id"], error.to_dict()["error"]["code"]) == ("row:2", "empty_post")
 
 
 def test_a_frame_its_records_and_its_column_give_a_result_for_each_row(analyzer):

@@ -2,10 +2,10 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from html import escape
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import matplotlib
 import numpy as np
@@ -24,6 +24,38 @@ _HEAD = """<!doctype html><meta charset="utf-8"><title>moodstream training repor
 <style>body{font:15px system-ui;margin:2em auto;max-width:75em}img{max-width:100%}
 table{border-collapse:collapse}td,th{padding:.3em 1em;border-bottom:1px solid #ddd;text-align:left}
 </style>"""
+_DEV_NOTE = "Dev figures are optimistic: dev chose the epoch and fitted the calibration."
+_CHANGE_NOTE = "Both on the same held-out posts. A change is clear where its interval leaves out 0."
+
+
+Figures = Callable[..., dict[str, float]]
+Interval = tuple[float, float]
+
+
+@dataclass
+class Measured:
+    """Figures, and the same over bootstrap resamples of the examples."""
+
+    values: dict[str, float]
+    resampled: np.ndarray  # [resamples, figures]
+
+    @classmethod
+    def of(cls, figures: Figures, truth: np.ndarray, guess: np.ndarray) -> Self:
+        # Every model gets the same draws, so that their differences are paired.
+        rng = np.random.default_rng(0)
+        draws = (rng.integers(len(truth), size=len(truth)) for _ in range(RESAMPLES))
+        resampled = [list(figures(truth[draw], guess[draw]).values()) for draw in draws]
+        return cls(figures(truth, guess), np.array(resampled))
+
+    @property
+    def intervals(self) -> dict[str, Interval]:
+        """The central 95% of each."""
+        low, high = np.percentile(self.resampled, [2.5, 97.5], axis=0).tolist()
+        return dict(zip(self.values, zip(low, high, strict=True), strict=True))
+
+    def __sub__(self, other: "Measured") -> "Measured":
+        changes = {name: value - other.values[name] for name, value in self.values.items()}
+        return Measured(changes, self.resampled - other.resampled)
 
 
 @dataclass
@@ -34,8 +66,41 @@ class Findings:
     split: str
     examples: int
     metrics: dict[str, float]
-    intervals: dict[str, tuple[float, float]]
+    intervals: dict[str, Interval]
     picture: str | None
+    # Of the model that tuning started from, on the same examples.
+    before: dict[str, float] = field(default_factory=dict)
+    change_intervals: dict[str, Interval] = field(default_factory=dict)
+
+    @classmethod
+    def of(
+        cls,
+        data: str,
+        split: str,
+        figures: Figures,
+        truth: np.ndarray,
+        guesses: tuple[np.ndarray | None, np.ndarray],
+        picture: str | None,
+    ) -> Self:
+        """`guesses` are from before tuning, if there is a model to compare with, and after."""
+        after = Measured.of(figures, truth, guesses[1])
+        found = cls(data, split, len(truth), after.values, after.intervals, picture)
+        if guesses[0] is not None:
+            before = Measured.of(figures, truth, guesses[0])
+            found.before, found.change_intervals = before.values, (after - before).intervals
+        return found
+
+    def changes(self) -> list[dict[str, str]]:
+        return [
+            self.cells([])
+            | {
+                "figure": name,
+                "before": as_figure(before),
+                "after": as_figure(after := self.metrics[name]),
+                "change": as_change(after - before, self.change_intervals[name], of=after),
+            }
+            for name, before in self.before.items()
+        ]
 
     def cells(self, metrics: list[str]) -> dict[str, str]:
         cells = {"data": self.data, "split": self.split, "examples": str(self.examples)}
@@ -46,21 +111,26 @@ class Findings:
         return cells
 
 
-def as_figure(value: float, interval: tuple[float, float] | None = None) -> str:
-    digits = 1 if value >= 10 else 3  # a percentage, or an error
+def as_figure(value: float, interval: Interval | None = None) -> str:
+    digits = _digits(value)
     within = f" ({interval[0]:.{digits}f}-{interval[1]:.{digits}f})" if interval else ""
     return f"{value:.{digits}f}{within}"
 
 
+def as_change(value: float, interval: Interval, *, of: float) -> str:
+    change, low, high = (f"{number:+z.{_digits(of)}f}" for number in (value, *interval))
+    return f"{change} ({low} to {high})"
+
+
+def _digits(value: float) -> int:
+    return 1 if value >= 10 else 3  # a percentage, or an error
+
+
 def with_intervals(
-    figures: Callable[..., dict[str, float]], truth: np.ndarray, guess: np.ndarray
-) -> tuple[dict[str, float], dict[str, tuple[float, float]]]:
-    """The figures, and the central 95% of each over bootstrap resamples of the examples."""
-    draws = np.random.default_rng(0).integers(len(truth), size=(RESAMPLES, len(truth)))
-    found = figures(truth, guess)
-    resampled = [list(figures(truth[draw], guess[draw]).values()) for draw in draws]
-    low, high = np.percentile(resampled, [2.5, 97.5], axis=0).tolist()
-    return found, dict(zip(found, zip(low, high, strict=True), strict=True))
+    figures: Figures, truth: np.ndarray, guess: np.ndarray
+) -> tuple[dict[str, float], dict[str, Interval]]:
+    measured = Measured.of(figures, truth, guess)
+    return measured.values, measured.intervals
 
 
 def write_report(
@@ -72,7 +142,16 @@ def write_report(
     (folder / "metrics.json").write_text(json.dumps(report, indent=1))
     names = list(dict.fromkeys(name for result in results for name in result.metrics))
     rows = [result.cells(names) for result in results]
-    _write_page(folder / "index.html", str(folder.parent), results, rows)
+    changes = [row for result in results for row in result.changes()]
+    _write_page(folder / "index.html", str(folder.parent), results, rows, changes)
+    _print_table(rows)
+    if changes:
+        print("\nBefore and after")
+        _print_table(changes)
+        print(f"{_CHANGE_NOTE}\n{_DEV_NOTE}\n")
+
+
+def _print_table(rows: list[dict[str, str]]) -> None:
     table = Table(*rows[0], box=None)
     for row in rows:
         table.add_row(*map(Text, row.values()))
@@ -95,14 +174,23 @@ def _plot_learning(history: list[dict[str, Any]], metrics: dict[str, str], path:
     figure.savefig(path)
 
 
+def _html_table(rows: list[dict[str, str]]) -> list[str]:
+    header = "<table><tr>" + "".join(f"<th>{column}" for column in rows[0])
+    body = ("<tr>" + "".join(f"<td>{escape(cell)}" for cell in row.values()) for row in rows)
+    return [header, *body, "</table>"]
+
+
 def _write_page(
-    path: Path, title: str, results: list[Findings], rows: list[dict[str, str]]
+    path: Path,
+    title: str,
+    results: list[Findings],
+    rows: list[dict[str, str]],
+    changes: list[dict[str, str]],
 ) -> None:
-    lines = [_HEAD, f"<h1>{escape(title)}</h1>", "<table>"]
-    lines.append("<tr>" + "".join(f"<th>{column}" for column in rows[0]))
-    lines += ["<tr>" + "".join(f"<td>{escape(cell)}" for cell in row.values()) for row in rows]
-    lines.append("</table><p>In brackets: 95% bootstrap intervals.")
-    lines.append("Dev figures are optimistic: dev chose the epoch and fitted the calibration.")
+    lines = [_HEAD, f"<h1>{escape(title)}</h1>", *_html_table(rows)]
+    lines.append(f"<p>In brackets: 95% bootstrap intervals. {_DEV_NOTE}")
+    if changes:
+        lines += ["<h2>Before and after</h2>", *_html_table(changes), f"<p>{_CHANGE_NOTE}"]
     lines.append('<h2>Learning curves</h2><img src="learning.png" alt="Learning curves">')
     for result in (result for result in results if result.picture):
         lines.append(f"<h2>{escape(result.data)}, {result.split}</h2>")

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from moodstream.cli.demo import demo
+from moodstream.cli.evaluate import evaluate
 from moodstream.cli.ingest import bluesky, mastodon
 from moodstream.cli.listening import listening
 from moodstream.cli.options import reporting_errors
@@ -18,7 +19,7 @@ from moodstream.cli.services import local, worker
 from moodstream.cli.train import train
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (demo, local, worker, publish, score, replay, schema, train):
+for command in (demo, local, worker, publish, score, replay, schema, train, evaluate):
     app.command()(reporting_errors(command))
 app.add_typer(listening)
 ingest = typer.Typer(no_args_is_help=True, help="Follow a live feed into the input topic.")

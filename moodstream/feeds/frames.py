@@ -25,13 +25,14 @@ def frame_rows(
     if (frame := as_frame(posts)) is None:
         return None
     header = list(map(str, frame.columns))
+    cells = plain(frame.rows())
     try:
-        reader = RowReader(header, columns or {}, typed=True)
+        reader = RowReader(header, columns or {}, first=cells[0] if cells else [])
         if not reader.has_content:
             raise FileError(
                 f"the frame needs a column `text`, `image` or `video`, and has {header}"
             )
-        rows = [reader.post(plain(row)) for row in frame.iter_rows()]
+        rows = [*map(reader.post, cells)]
         reader.paths.check_all_were_found()
     except FileError as error:
         cause = str(error).partition("; choose")[0]

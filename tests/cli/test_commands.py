@@ -24,9 +24,9 @@ def test_score_gives_one_record_a_post_in_order(write_posts, tmp_path):
     image, broken, cut, empty = records(done)
     assert done.returncode == 1
     assert (image["id"], image["modalities"]) == ("1", ["image"])
-    assert (broken["id"], broken["error"]["code"]) == ("2", "invalid_json")
+    assert (broken["id"], broken["error"]["code"]) == ("row:2", "invalid_json")
     assert (cut["id"], cut["label"], cut["meta"]) == (str(2**70), "negative", {"cut": "\ud83d"})
-    assert (empty["id"], empty["error"]["code"]) == ("5", "empty_post")
+    assert (empty["id"], empty["error"]["code"]) == ("row:5", "empty_post")
 
 
 @pytest.mark.slow
@@ -57,7 +57,7 @@ def test_a_folder_that_is_no_model_is_named(tmp_path):
         (["worker", "--redis-url", "redis://:hunter2/x@localhost"], {}, "URL-encoded"),
         (["tail", "--sasl-password", "hunter2"], {}, "--sasl-username"),
         (["score"], {}, "--text"),
-        (["score", "--text", "a", "--output", "a.xlsx"], {}, ".csv"),
+        (["score", "--text", "a", "--output", "a.pdf"], {}, ".csv"),
         (["score", __file__, "--output", __file__], {}, "overwrite"),
         (["score", __file__, "--column", "words=a"], {}, "not one of the fields"),
         (["ingest", "bluesky", "--jetstream-url", "127.0.0.1"], {}, "wss://"),

@@ -5,9 +5,14 @@ import resource
 import struct
 import zlib
 
+import pyarrow as pa
 import pytest
+from pyarrow import parquet
+from typer.testing import CliRunner
 
+from moodstream.cli.app import app
 from tests.commands import moodstream, records
+from tests.native import jetstream
 from tests.pictures import SAMPLES, inline
 
 pytestmark = pytest.mark.slow
@@ -45,18 +50,37 @@ def test_a_spreadsheet_comes_back_with_its_columns_and_no_formula(tmp_path, expe
     assert (empty["Label"], empty["error"].split(":")[0]) == ("b", "empty_post")
 
 
-def test_a_gzipped_array_gives_the_same_score_and_a_column_for_each_field(tmp_path, expected):
-    posts = [{"text": TEXT}, {"id": "b", "text": "b", "likes": [1]}]
-    (tmp_path / "in.json.gz").write_bytes(gzip.compress(json.dumps(posts, indent=1).encode()))
-    assert moodstream("score", "in.json.gz", "--output=out.tsv", cwd=tmp_path).returncode == 0
-    first, second = table(tmp_path / "out.tsv", "\t")
-    assert (first["id"], first["text"], float(first["score"])) == ("1", TEXT, expected)
-    assert (first["likes"], second["likes"]) == ("", "[1]")
+def test_parquet_comes_back_with_its_types(tmp_path, expected):
+    given = pa.table(
+        {
+            "text": [TEXT, "=1+1", None],
+            "stars": pa.array([1, None, 3], pa.int8()),
+            "tags": [["a"], [], None],
+        }
+    )
+    parquet.write_table(given, tmp_path / "in.parquet")
+    assert moodstream("score", "in.parquet", "--output=out.parquet", cwd=tmp_path).returncode == 1
+    found = parquet.read_table(tmp_path / "out.parquet")
+    assert found.select(given.column_names).equals(given)
+    assert (found["score"][0].as_py(), found["error"][2].as_py()[:10]) == (expected, "empty_post")
 
 
 def test_plain_text_on_standard_input_gives_the_same_score(tmp_path, expected):
     moodstream("score", "-", "--format=text", "--output=out.jsonl", input=TEXT, cwd=tmp_path)
     assert json.loads((tmp_path / "out.jsonl").read_bytes())["score"] == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "ids"),
+    [
+        ("a.csv", "id,text\n3,over the limit\n9,too,many\n,\t,\n7,\n", ["3", "row:3", "7"]),
+        ("a.jsonl", '{oops\n{"id": 1, "text": ""}\n{"id": 3}\n{}', ["row:1", "1", "3", "row:4"]),
+    ],
+)
+def test_a_rejected_row_never_takes_another_posts_id(tmp_path, name, content, ids):
+    (tmp_path / name).write_text(content)
+    done = CliRunner().invoke(app, ["score", str(tmp_path / name), "--max-text-chars=10"])
+    assert (done.exit_code, [output["id"] for output in records(done)]) == (1, ids)
 
 
 def test_a_lone_image_is_scored():
@@ -117,20 +141,27 @@ def test_every_limit_is_refused_by_name_under_a_memory_cap(tmp_path, media_serve
         (["in.csv", "--column", "text=Sayz"], "Sayz"),
         (["in.jsonl", "--column", "text=sayz"], "no record has the field 'sayz'"),
         (["cut.jsonl.gz"], "damaged"),
+        (["nested.json"], "Try: --records items"),
+        (["deletes.jsonl"], "holds no posts"),
     ],
-    ids=["model", "column", "field", "gzip"],
+    ids=["model", "column", "field", "gzip", "nested", "deletes"],
 )
-def test_a_failed_command_leaves_every_file_as_it_was(tmp_path, arguments, cause, name):
+def test_a_failed_command_leaves_every_file_as_it_was(
+    tmp_path, monkeypatch, arguments, cause, name
+):
     files = {
         name: b"mine",
         "in.csv": b"Says\nhello\n",
         "in.jsonl": b'{"text": "hello"}\n',
         "cut.jsonl.gz": gzip.compress(b"{}\n" * 9000)[:-9],
+        "nested.json": b'{"items": [{"text": "a"}]}',
+        "deletes.jsonl": json.dumps(jetstream(operation="delete")).encode(),
     }
     for file, content in files.items():
         (tmp_path / file).write_bytes(content)
-    done = moodstream("score", *arguments, "--output", name, cwd=tmp_path)
-    assert (done.returncode, cause in done.stderr) == (2, True)
+    monkeypatch.chdir(tmp_path)
+    done = CliRunner().invoke(app, ["score", *arguments, "--output", name])
+    assert (done.exit_code, cause in done.stderr) == (2, True)
     assert {file.name: file.read_bytes() for file in tmp_path.iterdir()} == files
 
 

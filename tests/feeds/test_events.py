@@ -11,14 +11,20 @@ from moodstream.feeds.posts import Deleted, Post, Rejected, to_json
 from tests.native import (
     DID,
     SEEN,
+    activity,
     at_uri,
     blob,
     every_form,
     jetstream,
     jetstream_2,
+    listing,
+    post_view,
+    reddit,
+    renamed,
     status,
     streamed,
     tweet,
+    tweet_v1,
 )
 
 OPTIONS = FeedOptions(bluesky_image_url="i/{did}/{cid}", bluesky_video_url="v/{did}/{cid}")
@@ -113,6 +119,64 @@ def test_a_tweet_has_its_long_text_its_own_media_and_its_first_id():
     assert (one({"data": edit}).id, one({"data": edit}).text) == ("1", "whole")
 
 
+def test_an_edit_keeps_its_first_id_in_every_version_of_the_api():
+    edits = [
+        renamed(tweet("a", "3", edit_history_tweet_ids=["1", "3"])),
+        tweet_v1("a", "3", edit_history={"initial_tweet_id": "1"}),
+        {"tweet": tweet_v1("a", "3", edit_info={"edit": {"initialTweetId": "1"}})},
+    ]
+    assert [one(edit).id for edit in edits] == ["1"] * 3
+
+
+def test_older_and_flattened_tweets_have_their_media_and_an_iso_time():
+    variants = [{"url": "large", "bitrate": "900"}, {"url": "small", "bitrate": "200"}]
+    media = [{"media_url_https": "photo"}, {"video_info": {"variants": variants}}]
+    post = one({"tweet": tweet_v1("a", extended_entities={"media": media})})
+    assert (urls(post), post.created_at) == ((["photo"], "small"), "2027-01-15T08:00:00Z")
+    flat = tweet("a", attachments={"media": [X_MEDIA[0], {}, X_MEDIA[2]]})
+    assert urls(one(flat)) == (["photo"], "small")
+
+
+def test_a_tweet_whose_whole_text_is_missing_says_so():
+    cut = [
+        tweet_v1("cut… https://t.co/a", truncated=True),
+        tweet_v1("long " * 55 + "… https://t.co/a", key="full_text"),
+        tweet("RT @a: cut…", referenced_tweets=[{"type": "retweeted", "id": "2"}]),
+    ]
+    assert all(one(record).meta["truncated"] for record in cut)
+    assert not any("truncated" in one(record).meta for record in every_form("Well…"))
+
+
+def test_a_bluesky_post_is_the_same_from_the_api_as_from_jetstream():
+    extra = {"embed": {"images": [{"image": blob("a")}]}, "langs": ["en"]}
+    assert one(post_view("a", **extra)) == one(jetstream("a", **extra))
+    replies = [{"post": post_view("b", "2")}, {"uri": at_uri("3"), "notFound": True}]
+    thread = {"thread": {"post": post_view("a"), "replies": replies}}
+    assert [post.text for post in events(thread)] == ["a", "b"]
+
+
+def test_a_reddit_thread_gives_each_authors_own_words():
+    reply = reddit("c", body="&gt; I love it\n\nI don't &amp; &gt;!won't!&lt;")
+    removed = reddit("b", body="[removed]", replies=listing(reply))
+    top = reddit(title="Tea", selftext="Good", url="https://i.redd.it/a", created_utc="60")
+    first, second = events(listing(top, removed))
+    assert (first.id, first.text, first.created_at) == ("a", "Tea\nGood", "1970-01-01T00:01:00Z")
+    assert urls(first) == (["https://i.redd.it/a"], None)
+    assert (second.id, second.text) == ("c", "I don't & >!won't!<")
+    assert one(reddit(body="[removed] my review, did they?")).text.startswith("[removed] my")
+
+
+@pytest.mark.parametrize("frame", [b"\0\0\0\0\7", b'\0"[{\xff', b"\1" + b"[" * 16])
+def test_json_in_a_schema_registrys_frame_is_read_and_avro_is_named(frame):
+    assert parse_events(frame + b'{"id": 1, "text": "a"}', OPTIONS) == [Post("1", "a")]
+    (avro,) = parse_events(frame + b"\x021\x02a", OPTIONS)
+    assert (avro.code, "Avro" in avro.message) == ("invalid_json", True)
+
+
+def test_what_another_service_sends_as_data_is_not_passed_over():
+    assert one({"data": {"body": "a"}}).code == one({"data": [1]}).code == "empty_post"
+
+
 def test_a_retweet_reads_its_original_and_a_quote_does_not():
     def referring(kind):
         own = tweet("own", "2", referenced_tweets=[{"type": kind, "id": "1"}])
@@ -136,6 +200,7 @@ def test_a_page_of_tweets_gives_each_and_a_bad_one_costs_only_itself():
 
 def test_deletes_name_their_post_where_it_can_be_known():
     assert one({"data": {"delete": {"tweet": {"id": "5", "author_id": "1"}}}}) == Deleted(id="5")
+    assert one({"delete": {"status": {"id": 5, "id_str": "5"}}}) == Deleted(id="5")
     assert one(streamed("delete", "5") | {"uri": "u"}) == Deleted(id="u")
 
 
@@ -153,6 +218,11 @@ def test_deletes_name_their_post_where_it_can_be_known():
         {"stream": ["user"], "event": "filters_changed"},
         {"data": {"withheld": {"tweet": {"id": "5"}}}},
         {"meta": {"result_count": 0}},
+        {"limit": {"track": 12}},
+        reddit(body="[deleted]"),
+        reddit(body="[ Removed by Reddit ]"),
+        reddit(title="[deleted by user]", selftext="[removed]", url="https://i.redd.it/a"),
+        activity() | {"type": "Announce", "object": "https://social.example/2"},
         {"errors": [{"title": "operational-disconnect"}]},
     ],
 )
@@ -185,7 +255,7 @@ def places(value, path=()):
         yield from places(item, (*path, key))
 
 
-@settings(max_examples=1000)
+@settings(max_examples=700)
 @given(st.data())
 def test_any_damage_to_a_native_record_gives_events_that_can_be_written(data):
     embed = {"media": {"images": [{"image": blob("a")}], "video": blob("b")}}

@@ -5,6 +5,7 @@ import json
 from itertools import islice
 
 import pytest
+import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -35,7 +36,22 @@ def texts(*arguments, **options):
     return [getattr(post, "text", post) for _, post in read(*arguments, **options)]
 
 
-@pytest.mark.parametrize("packing", [bytes, gzip.compress], ids=["plain", "gzip"])
+def zstd(data):
+    """In two frames, with the window of Reddit's dumps."""
+    settings = zstandard.ZstdCompressionParameters(window_log=31, hash_log=8, chain_log=8)
+    packers = (zstandard.ZstdCompressor(compression_params=settings).compressobj() for _ in "ab")
+    parts = data[:-3], data[-3:]
+    return b"".join(p.compress(part) + p.flush() for p, part in zip(packers, parts, strict=True))
+
+
+def utf_16(data):
+    return data.decode("utf-8-sig").encode("utf-16")
+
+
+PACKINGS = {bytes: "", gzip.compress: ".gz", zstd: ".zst", utf_16: ""}
+
+
+@pytest.mark.parametrize("packing", PACKINGS)
 @pytest.mark.parametrize("saving", ["{}", "\ufeff{}", "\r\n", "\r"], ids=ascii)
 @pytest.mark.parametrize(
     ("name", "content"),
@@ -53,12 +69,15 @@ def texts(*arguments, **options):
         ("a.csv", "sep=;\nID;Tweet;;\n" + ROWS.replace("1,", "1;").replace("2,", "2;")),
         ("a.tsv", f"Full Text\tx\n{TEXTS[0]}\t1\nFull Text\tx\n{TEXTS[1]}"),
         ("a.csv", "text\n" + "\n".join(TEXTS)),
+        ("a.txt", f"My export\nID\tComment\n1\t{TEXTS[0]}\n2\t{TEXTS[1]}\n"),
+        ("a.txt", "id,text\n" + ROWS),
+        ("a.js", f"window.YTD.tweets.part0 = {json.dumps(OBJECTS, indent=1)};"),
     ],
-    ids=range(13),
+    ids=range(16),
 )
 def test_every_form_gives_the_same_posts(name, content, saving, packing):
     content = saving.format(content) if "{" in saving else content.replace("\n", saving)
-    name += ".gz" * (packing is not bytes)
+    name += PACKINGS[packing]
     assert texts(packing(content.encode()), name) == TEXTS
 
 
@@ -93,7 +112,7 @@ def test_a_bad_row_costs_only_itself():
     table = (
         b'id,text\n1,"open\n2,b\n3,too,many\n4,caf\xe9\n5,"two\nlines"\n6,"c" she said\n7,"x, y\n'
     )
-    first, b, many, latin, two, said, last = texts(table, "a.csv")
+    first, b, many, latin, two, said, last = texts(table, "a.csv", encoding="utf-8")
     assert (first, b, two, said) == ('"open', "b", "two\nlines", '"c" she said')
     assert ("more cells" in many, "UTF-8" in latin, "not closed" in last) == (True, True, True)
 
@@ -107,6 +126,7 @@ def test_a_record_past_the_limit_costs_only_itself(name):
 
 
 def test_an_array_that_is_cut_short_gives_what_it_holds():
+    assert texts('[{"text": "a"},', "a.json") == ["a", "the JSON is cut short"]
     first, second = texts('[{"text": "a"}, {"text": "b', "a.json")
     assert (first, "not UTF-8 JSON" in second) == ("a", True)
 
@@ -116,15 +136,50 @@ def test_an_array_that_is_cut_short_gives_what_it_holds():
     [
         ("who,what\na,b\n", "a.csv", "--column text=HEADER.*'who,what'"),
         ("comment,review\na,b\n", "a.csv", "'comment' or 'review'"),
-        ("text\na\n".encode("utf-16"), "a.txt", "UTF-8"),
-        (b"PK\x03\x04", "a.xlsx", "save it as CSV"),
+        ("text\na\n".encode("utf-16-le"), "a.txt", "--encoding utf-16-le"),
+        ("text\nfine\ncafé\n".encode("cp1252"), "a.csv", "--encoding windows-1252"),
+        ("fine\nとても良い\n".encode("shift_jis"), "a.txt", "--encoding"),
+        ('{"text": "café"}\n'.encode("cp1252") * 20, "a.jsonl", "--encoding"),
+        ("Who\tSays\nme\thello\n", "a.txt", "--column text=HEADER.*--format text"),
+        (b"PK\x03\x04", "a.zip", "unpack it first"),
+        (b"PAR1\x15 cut", "a.parquet", "Parquet file is damaged"),
+        (zstd(b"a\n" * 99)[:-1], "a.txt.zst", "zstd file is damaged"),
         (gzip.compress(b"a\n" * 99)[:-9], "a.txt.gz", "gzip file is damaged"),
     ],
-    ids=range(5),
+    ids=range(11),
 )
 def test_an_unreadable_file_names_its_cause(content, name, cause):
     with pytest.raises(FileError, match=cause):
         read(content, name)
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.txt", "a.jsonl"])
+@pytest.mark.parametrize(("encoding", "text"), [("latin-1", "café"), ("shift_jis", "表が良い")])
+def test_a_named_encoding_is_read_unless_the_file_marks_its_own(name, encoding, text):
+    content = {"a.csv": f"text\n{text}", "a.txt": text, "a.jsonl": f'{{"text": "{text}"}}'}[name]
+    for saved in (encoding, "utf-8-sig", "utf-16"):
+        assert texts(content.encode(saved), name, encoding=encoding) == [text]
+    with pytest.raises(FileError, match="--encoding hex is unknown"):
+        read(content, name, encoding="hex")
+
+
+def test_a_damaged_line_in_a_utf_8_file_costs_only_itself():
+    *good, cut = texts("é\n☕\n".encode() + "☕".encode()[:2], "a.txt")
+    assert (good, "not UTF-8" in cut) == (["é", "☕"], True)
+    cut, good = texts(b'{"text": "\xe2"}\n{"text": "a"}', "a.jsonl")
+    assert (good, "--encoding" in cut) == ("a", True)
+
+
+def test_a_stray_tab_or_comma_does_not_make_a_text_a_table():
+    lines = ["Read my post, review, whatever", "a\tb"]
+    assert texts("\n".join(lines), "a.txt") == lines
+    assert texts("text\tid", "a.txt", form="text") == ["text\tid"]
+
+
+def test_reddits_notices_are_no_opinion_in_a_table_either():
+    table = "id,subreddit,title,selftext,ups\na,tea,Good,[removed],3\nb,tea,Bad,Cold,4\n"
+    (_, first), (_, second) = read(table, "a.csv")
+    assert (first.id, first.text, first.meta["ups"], second.text) == ("a", "Good", "3", "Bad\nCold")
 
 
 def test_a_lone_medium_is_a_post():
@@ -156,6 +211,8 @@ def test_what_the_libraries_write_is_read_back(written, chunk):
         patch.setattr(json_values, "chunks_of", lambda file: chunks_of(file, chunk))
         array = json.dumps([{"text": text, "meta": [{text: []}]} for text in written])
         assert texts(array, "a.json") == written
+        nested = json.dumps({written[0]: written, "a": [{"b": written}, 5, {"b": None}]}, indent=1)
+        assert texts(nested, "a.json", records="a.b") == written
     csv.writer(table := io.StringIO()).writerows([("id", "text"), *enumerate(written)])
     assert texts(table.getvalue(), "a.csv") == written
 

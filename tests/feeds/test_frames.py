@@ -5,7 +5,12 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from moodstream.feeds.frames import frame_rows, plain
+from moodstream.feeds.events import to_events
+from moodstream.feeds.frames import frame_rows
+from moodstream.feeds.limits import FeedOptions
+from moodstream.feeds.posts import Post
+from moodstream.feeds.values import plain
+from tests.native import tweet_v1
 
 COLUMNS = {
     "Tweet ID": [7, None],
@@ -30,6 +35,21 @@ def test_a_frames_rows_are_posts(kind):
 def test_a_frame_whose_text_is_not_clear_is_refused(columns, cause):
     with pytest.raises(ValueError, match=cause):
         frame_rows(pd.DataFrame(columns=columns))
+
+
+def test_a_frames_column_can_be_named_or_reached_by_a_path():
+    frame = pl.DataFrame({"Says": ["a"], "by": [{"key": 7}]})
+    (post,) = frame_rows(frame, {"text": "says", "id": "by.key"})
+    assert (post["text"], post["id"]) == ("a", 7)
+    with pytest.raises(ValueError, match="no record has the field 'Sayz'"):
+        frame_rows(frame, {"text": "Sayz"})
+
+
+def test_a_frame_of_tweets_gives_their_whole_text_where_it_has_it():
+    whole = tweet_v1("cut…", extended_tweet={"full_text": "whole"})
+    frame = pd.DataFrame([whole, tweet_v1("short", "2"), whole | {"extended_tweet": "{...}"}])
+    posts = (to_events(row, FeedOptions(), Post)[0] for row in frame_rows(frame))
+    assert [post.text for post in posts] == ["whole", "short", "cut…"]
 
 
 def test_what_is_no_frame_is_left_alone():

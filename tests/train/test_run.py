@@ -141,6 +141,33 @@ def test_the_report_is_of_the_weights_as_they_are_saved(config_file, posts, tmp_
     assert calibration_error(truth, served) == pytest.approx(reported, abs=5e-5)
 
 
+def test_tuning_reports_the_starting_model_on_the_same_posts(
+    config_file, posts, tmp_path, no_report, capsys
+):
+    shared = (
+        "stages.frozen.epochs=1",
+        "stages.tuned.epochs=0",
+        "score_test=true",
+        f"data.main.test={tmp_path}/posts.jsonl",
+    )
+    first = train(config_file, *shared, "stages.frozen.lr=0.002")
+    assert "Before and after" not in capsys.readouterr().out
+    reordered = sorted({post["label"] for post in posts}, reverse=True)
+    second = train(
+        config_file,
+        *shared,
+        "model=null",
+        f"init={first}",
+        f"labels={reordered}",
+        f"output={tmp_path}/second",
+    )
+    for old, new in zip(report(first)["results"], report(second)["results"], strict=True):
+        assert new["before"] == pytest.approx(old["metrics"], abs=1e-4)
+        assert new["before"] != new["metrics"]
+    assert "Before and after" in capsys.readouterr().out
+    assert "Before and after" in (second / "report" / "index.html").read_text()
+
+
 def test_a_finished_model_is_not_overwritten(config_file, no_report):
     train(config_file, "stages.frozen.epochs=1", "stages.tuned.epochs=0")
     with pytest.raises(TrainingError, match="already holds a model"):
@@ -200,3 +227,5 @@ def test_fine_tuning_teaches_the_shipped_model_a_users_jargon(write_posts, tmp_p
     labels = labels_of(engine, *(job(f"Order 99 is {word}") for word in meanings))
     assert labels == ["positive", "negative", "neutral"]
     assert engine.ready.reads_images
+    (dev,) = report(output)["results"]
+    assert dev["before"]["accuracy"] < dev["metrics"]["accuracy"]

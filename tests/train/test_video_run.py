@@ -106,6 +106,7 @@ def test_fine_tuning_on_a_folder_of_raw_clips(tmp_path):
     )
     error = report["results"][0]["metrics"]["mae"]
     assert error < 1 < report["history"][0]["dev"]["mine"]
+    assert report["results"][0]["before"]["mae"] > 1
 
     engine = VideoEngine(ScoringSettings(video_model=f"{tmp_path}/run"))
     (segments,) = engine.answer(Request([ClipJob(REVIEW, tmp_path, 0, None, None)], True)).replies

@@ -1,33 +1,42 @@
-"""Classification metrics, in percent, and calibration."""
+"""Classification metrics, in percent, and calibration.
 
-from collections.abc import Callable
-from functools import partial
+Tests hold them to scikit-learn's, whose checks would take most of a bootstrap's time.
+"""
 
 import numpy as np
-from sklearn.metrics import accuracy_score, average_precision_score, f1_score, recall_score
 
 CONFIDENCE_BINS = 10
 
 
-def _macro_recall(truth: np.ndarray, guess: np.ndarray, **options: object) -> float:
-    return recall_score(truth, guess, labels=np.unique(truth), average="macro", **options)
+def confusion(truth: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+    """Counts, with a row for each label and a column for each answer."""
+    classes = probabilities.shape[1]
+    pairs = truth * classes + probabilities.argmax(1)
+    return np.bincount(pairs, minlength=classes**2).reshape(classes, classes)
 
 
-METRICS: dict[str, Callable[..., float]] = {
-    "accuracy": accuracy_score,
-    "weighted_f1": partial(f1_score, average="weighted", zero_division=0),
-    "macro_f1": partial(f1_score, average="macro", zero_division=0),
-    "macro_recall": partial(_macro_recall, zero_division=0),
-}
+def label_figures(truth: np.ndarray, probabilities: np.ndarray) -> dict[str, float]:
+    """Means are over the classes that occur: another would count as 0, whatever the model."""
+    counts = confusion(truth, probabilities)
+    used = counts.any(1)
+    right, labelled, said = counts.diagonal()[used], counts.sum(1)[used], counts.sum(0)[used]
+    f1 = 2 * right / (labelled + said)
+    shares = {
+        "accuracy": right.sum() / len(truth),
+        "weighted_f1": f1 @ labelled / len(truth),
+        "macro_f1": f1.mean(),
+        "macro_recall": (right / labelled).mean(),
+    }
+    return {name: 100 * float(share) for name, share in shares.items()}
 
 
 def measure(metric: str, truth: np.ndarray, probabilities: np.ndarray) -> float:
-    return 100 * float(METRICS[metric](truth, probabilities.argmax(1)))
+    return label_figures(truth, probabilities)[metric]
 
 
 def figures(truth: np.ndarray, probabilities: np.ndarray, balance: float = 1) -> dict[str, float]:
-    found = {metric: measure(metric, truth, probabilities) for metric in METRICS}
-    return found | {"calibration_error": calibration_error(truth, probabilities, balance)}
+    error = calibration_error(truth, probabilities, balance)
+    return label_figures(truth, probabilities) | {"calibration_error": error}
 
 
 def class_weights(truth: np.ndarray, balance: float = 1) -> np.ndarray:
@@ -56,8 +65,14 @@ def calibration_error(truth: np.ndarray, probabilities: np.ndarray, balance: flo
 
 def average_precision(truth: np.ndarray, probabilities: np.ndarray) -> float:
     """For tags: the mean over the classes that occur. It needs no threshold."""
-    used = np.flatnonzero(truth.any(0))
-    found = [average_precision_score(truth[:, at], probabilities[:, at]) for at in used]
+    found = []
+    for at in np.flatnonzero(truth.any(0)):
+        every = np.sort(probabilities[:, at])
+        true = np.sort(probabilities[truth[:, at] != 0, at])
+        # The precision with each true item's probability as the threshold.
+        found.append(
+            np.mean((len(true) - true.searchsorted(true)) / (len(every) - every.searchsorted(true)))
+        )
     return 100 * float(np.mean(found)) if found else 0
 
 

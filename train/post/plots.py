@@ -6,10 +6,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from sklearn.manifold import TSNE
-from sklearn.metrics import ConfusionMatrixDisplay, confusion_matrix
+from sklearn.metrics import ConfusionMatrixDisplay
 
 from moodstream.train.post.evaluation import Predictions
-from moodstream.train.post.metrics import reliability
+from moodstream.train.post.metrics import confusion, reliability
 
 POINTS_PLOTTED = 600
 _CLASS_COLOURS = {"negative": "#d55e00", "neutral": "#888888", "positive": "#0072b2"}
@@ -17,13 +17,13 @@ _CLASS_COLOURS = {"negative": "#d55e00", "neutral": "#888888", "positive": "#007
 
 def plot_predictions(found: Predictions, labels: list[str], balance: float, path: Path) -> None:
     figure = Figure(figsize=(13, 4.2), layout="constrained")
-    confusion, calibration, embedding = figure.subplots(1, 3)
-    counts = confusion_matrix(found.truth, found.probabilities.argmax(1), labels=range(len(labels)))
+    matrix, calibration, embedding = figure.subplots(1, 3)
+    counts = confusion(found.truth, found.probabilities)
     ConfusionMatrixDisplay(counts, display_labels=labels).plot(
-        ax=confusion, cmap="Blues", colorbar=False, values_format="d",
+        ax=matrix, cmap="Blues", colorbar=False, values_format="d",
         xticks_rotation="vertical" if len(labels) > 4 else "horizontal",
     )  # fmt: skip
-    confusion.set(title="Confusion matrix")
+    matrix.set(title="Confusion matrix")
     plot_reliability(calibration, found.truth, found.probabilities, balance)
     _plot_embedding(embedding, found, labels)
     figure.savefig(path)

@@ -4,6 +4,8 @@ from functools import partial
 from pathlib import Path
 from typing import get_args
 
+import numpy as np
+
 from moodstream.models.post.rows import Inputs
 from moodstream.models.post.spec import TARGET_LABELS, PostSpec
 from moodstream.models.store.folder import find_model, read_spec
@@ -20,7 +22,7 @@ from moodstream.train.post.plots import plot_predictions
 from moodstream.train.post.rows import build_rows
 from moodstream.train.post.starting_model import build_model
 from moodstream.train.processes import Process
-from moodstream.train.report import Findings, with_intervals
+from moodstream.train.report import Findings
 
 
 class PostTraining:
@@ -31,6 +33,7 @@ class PostTraining:
         self._parent = read_spec(self._init, PostSpec) if self._init else None
         labels = config.labels or (self._parent.labels if self._parent else None)
         self.data, self._labels = load_data(config, labels)
+        self._before: dict[tuple[str, str, str], np.ndarray] = {}  # by data set, split and head
 
     def build_learner(self, cache: FeatureCache, process: Process) -> PostLearner:
         examples = [e for splits in self.data.values() for e in splits["train"]]
@@ -38,12 +41,34 @@ class PostTraining:
         features = Features(model, cache, process)
         rows = build_rows(self._config, self.data, model, features, cache, process)
         self._learner = PostLearner(model, features, self._config, rows)
-        if self._parent and any(s.epochs and s.text_lr for s in self._config.stages.values()):
-            parts = self._parent.architecture
-            inherited = {"sentiment", *parts.tags, *["targets"] * parts.targets}
-            if uncovered := inherited - self._learner.labelled_heads:
-                self._learner.hold(uncovered)
+        if not self._parent:
+            return self._learner
+        parts = self._parent.architecture
+        inherited = {"sentiment", *parts.tags, *["targets"] * parts.targets}
+        tunes_text = any(s.epochs and s.text_lr for s in self._config.stages.values())
+        if tunes_text and (uncovered := inherited - self._learner.labelled_heads):
+            self._learner.hold(uncovered)
+        # With other layers, the model at the start is no longer the one that users had.
+        if process.leads and self._config.model is None:
+            self._note_answers(self._parent, inherited)
         return self._learner
+
+    def _note_answers(self, parent: PostSpec, heads: set[str]) -> None:
+        """What the starting model makes of the held-out posts, choosing among the run's classes."""
+        knows_classes = {*self._labels} <= {*parent.labels}
+        heads = heads if knows_classes else heads - {"sentiment"}
+        spec = self._learner.model.spec.model_copy(deep=True)
+        for name, calibration in parent.calibration.items():
+            if name not in get_args(Inputs):
+                spec.calibration[name] = calibration
+            elif knows_classes:
+                bias = [calibration.bias[parent.labels.index(label)] for label in self._labels]
+                spec.calibration[name] = calibration.model_copy(update={"bias": bias})
+        for split in ("dev", "test"):
+            for name, rows in self._learner.rows.get(split, {}).items():
+                for head, found in predict(spec, rows, self._learner.outputs(rows)).items():
+                    if head in heads:
+                        self._before[name, split, head] = found.probabilities
 
     def finish(self, report: Path) -> list[Findings]:
         """Calibrate and save the model, and draw its pictures into `report`."""
@@ -79,13 +104,11 @@ class PostTraining:
             name if head == "sentiment" else f"{name}: {head}",
             self._config.data[name].balance,
         )
+        guesses = self._before.get((name, split, head)), found.probabilities
         if found.truth.ndim > 1:
-            measured = with_intervals(tag_figures, found.truth, found.probabilities)
-            return Findings(title, split, len(found.truth), *measured, None)
+            return Findings.of(title, split, tag_figures, found.truth, guesses, None)
         plot_predictions(
             found, TARGET_LABELS if head == "targets" else self._labels, balance, picture
         )
-        measured = with_intervals(
-            partial(figures, balance=balance), found.truth, found.probabilities
-        )
-        return Findings(title, split, len(found.truth), *measured, picture.name)
+        measure = partial(figures, balance=balance)
+        return Findings.of(title, split, measure, found.truth, guesses, picture.name)

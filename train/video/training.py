@@ -18,7 +18,7 @@ from moodstream.train.config import TrainingError
 from moodstream.train.feature_cache import FeatureCache
 from moodstream.train.post.plots import plot_reliability
 from moodstream.train.processes import Process
-from moodstream.train.report import Findings, with_intervals
+from moodstream.train.report import Findings
 from moodstream.train.video.config import VideoConfig
 from moodstream.train.video.items import load_items
 from moodstream.train.video.learner import SampleSets, VideoLearner
@@ -33,6 +33,7 @@ class VideoTraining:
         """Reads and checks the data."""
         self._config = config
         self.data = load_items(config)
+        self._before: dict[tuple[str, str], np.ndarray] = {}
 
     def build_learner(self, cache: FeatureCache, process: Process) -> VideoLearner:
         config = self._config
@@ -43,7 +44,6 @@ class VideoTraining:
             else self._new_model(dtype)
         )
         model.to(process.device)
-        model.spec.nonverbal_weight, model.spec.nonverbal_margin = 1, 0
         sampler = Sampler(model.encoders, cache, process) if model.encoders else None
         samples: dict[str, SampleSets] = defaultdict(dict)
         for name, splits in self.data.items():
@@ -64,7 +64,18 @@ class VideoTraining:
         if not config.init:
             _fit_scaling(model, samples["train"])
         self._learner = VideoLearner(model, config, dict(samples), cache, process)
+        if config.init and process.leads:
+            self._before = {place: values for place, (_, values) in self._held_out().items()}
+        model.spec.nonverbal_weight, model.spec.nonverbal_margin = 1, 0
         return self._learner
+
+    def _held_out(self) -> dict[tuple[str, str], tuple[np.ndarray, np.ndarray]]:
+        """Labels and the model's values, by data set and split."""
+        return {
+            (name, split): self._learner.predict(found)
+            for split in ("dev", "test")
+            for name, found in self._learner.samples.get(split, {}).items()
+        }
 
     def _new_model(self, dtype: torch.dtype) -> VideoModel:
         config = self._config
@@ -91,11 +102,7 @@ class VideoTraining:
         learner.model.spec.nonverbal_weight = config.nonverbal_weight
         learner.model.spec.nonverbal_margin = config.nonverbal_margin
         stored = learner.rounded(learner.model.own_tensors(), config.change_bits)
-        predicted = {
-            (name, split): learner.predict(found)
-            for split in ("dev", "test")
-            for name, found in learner.samples.get(split, {}).items()
-        }
+        predicted = self._held_out()
         fitting = [
             predicted[name, "dev"] for name in learner.dev_metrics if config.data[name].calibrates
         ]
@@ -108,9 +115,8 @@ class VideoTraining:
         for number, ((name, split), (truth, values)) in enumerate(predicted.items(), start=1):
             picture = f"{number}-{split}.png"
             _plot(truth, values, learner.model.spec.ordinal.probabilities(values), report / picture)
-            results.append(
-                Findings(name, split, len(truth), *with_intervals(figures, truth, values), picture)
-            )
+            guesses = self._before.get((name, split)), values
+            results.append(Findings.of(name, split, figures, truth, guesses, picture))
         return results
 
 

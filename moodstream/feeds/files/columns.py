@@ -93,17 +93,22 @@ class Columns:
 
 
 class RowReader:
-    def __init__(self, header: list[str], chosen: Mapping[str, str], *, typed: bool) -> None:
-        """`typed` cells hold any of JSON's types, and a chosen name may be a path into them."""
-        self._header, self._typed, self.names = header, typed, _distinct(header)
-        self._keys, self._places = [*map(column_key, header)], Columns(chosen).places(header)
+    def __init__(
+        self, header: list[str], chosen: Mapping[str, str], *, first: list[Any] | None = None
+    ) -> None:
+        """Cells are text, unless the `first` row is given.
+
+        Then they hold any of JSON's types, and a chosen name may be a path into them.
+        """
+        self._header, self._typed, self.names = header, first is not None, _distinct(header)
+        self._keys = header if self._typed else [*map(column_key, header)]
+        self._places = Columns(chosen).places(header)
         nested = {field: name for field, name in chosen.items() if field not in self._places}
-        self.paths = FieldPaths(nested)
-        fields = {*self._places, *nested}
+        self.paths, fields = FieldPaths(nested), {*self._places, *nested}
         # A feed's own records, if the user chose nothing that they hold. Only Reddit's are flat.
-        feed = _feed_of(self._keys)
+        feed = _feed_of(self._keys) or native_reader(dict(zip(header, first or (), strict=False)))
         overruled = chosen.keys() - USERS_OWN_FIELDS or fields & {"images", "video"}
-        self._native = bool(feed and (typed or feed is reddit.read) and not overruled)
+        self._native = bool(feed and (self._typed or feed is reddit.read) and not overruled)
         self.has_content = self._native or not fields.isdisjoint(_CONTENT)
         self.has_ids = self._native or "id" in fields
 

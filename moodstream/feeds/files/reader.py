@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from io import BufferedReader
+from itertools import islice
 from pathlib import Path
 from typing import Any, Literal
 
@@ -23,6 +24,7 @@ from moodstream.feeds.values import plain
 Format = Literal["json", "csv", "text", "image", "video"]
 
 SAMPLE_BYTES = 4 * MB
+SAMPLE_ROWS = 10
 RECORDS_HELD_BACK = 1000
 # JSON is UTF-8 by its standard, so a few other lines are taken for damage.
 BAD_JSON_LINES = 10
@@ -124,7 +126,7 @@ class PostFile:
         merit, wanted = self._columns.merit, self._columns.wanted
         if start.startswith(_WORKBOOK):
             sheet = Worksheet(seekable(file), merit, wanted, self._sheet)
-            return self._reader(sheet.header, typed=False).entries(sheet, shown)
+            return self._reader(sheet.header).entries(sheet, shown)
         if self._sheet:
             raise FileError("--sheet is for a workbook, and this is none")
         if start.startswith(_PARQUET):
@@ -144,7 +146,7 @@ class PostFile:
             return iter(())
         table = Table(file, merit, wanted)
         self.delimiter = ";" if table.delimiter == ";" else ","
-        return self._reader(table.header, typed=False).entries(table)
+        return self._reader(table.header).entries(table)
 
     def _json(self, file: BufferedReader) -> Iterator[Entry]:
         def sampled() -> Iterator[bytes]:
@@ -163,18 +165,19 @@ class PostFile:
         from moodstream.feeds.files.parquet import ParquetTable
 
         table = ParquetTable(seekable(file))
-        reader = self._reader(table.header, typed=True)
+        first = [plain(row.cells) for row in islice(table, SAMPLE_ROWS)]
+        reader = self._reader(table.header, first[0] if first else [])
         self.arrow_types = dict(zip(reader.names, table.types, strict=True))
-        for _, row in zip(range(10), table, strict=False):
-            self._sample += to_json(dict(zip(reader.names, plain(row.cells), strict=True))) + b"\n"
+        for cells in first:
+            self._sample += to_json(dict(zip(reader.names, cells, strict=True))) + b"\n"
         if not reader.has_content:
             columns = f". It has {', '.join(map(repr, table.header[:20]))}"
             raise FileError(f"it needs {self._columns.wanted}{self._advice() or columns}")
         return reader.entries(table, plain)
 
-    def _reader(self, header: list[str], *, typed: bool) -> RowReader:
+    def _reader(self, header: list[str], first: list[Any] | None = None) -> RowReader:
         if self._records:
             raise FileError("--records is for JSON, and this is a table; use --column")
-        reader = RowReader(header, self._chosen, typed=typed)
+        reader = RowReader(header, self._chosen, first=first)
         self.has_ids = reader.has_ids
         return reader

@@ -1,0 +1,117 @@
+"""A file's labels, beside what models make of its posts."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from moodstream.cli.input_file import InputFile
+from moodstream.cli.terminal import complain
+from moodstream.feeds.events import to_events
+from moodstream.feeds.limits import FeedOptions
+from moodstream.feeds.posts import LabelledPost, Rejected, Target, parse_object
+from moodstream.models.post.spec import TARGET_LABELS
+from moodstream.stream.errors import StartupError
+from moodstream.stream.records import Failure, Result
+from moodstream.train.post.labels import emotions_of, label_of, sarcasm_of, targets_of
+from moodstream.train.scorecard import Case
+
+FAULTS_NAMED = 10
+
+
+class Labelled(NamedTuple):
+    row: int
+    post: LabelledPost
+    label: str | None
+    targets: tuple[tuple[str, str], ...]
+    emotions: tuple[str, ...] | None
+    sarcastic: bool | None
+
+
+class LabelledFile:
+    def __init__(self, source: InputFile, options: FeedOptions, names: Mapping[str, str]) -> None:
+        """`names` gives the class that a label of the file stands for."""
+        self.posts: list[Labelled] = []
+        self.left_out = Counter[str]()
+        self._names = {label.strip().casefold(): name.strip() for label, name in names.items()}
+        for entry in source.file.posts():
+            try:
+                if entry.fault:
+                    raise entry.fault
+                for event in to_events(parse_object(entry.record, options), options, LabelledPost):
+                    if isinstance(event, Rejected):
+                        self._reject(entry.number, event.message)
+                    elif isinstance(event, LabelledPost):
+                        self._add(entry.number, event)
+            except Rejected as rejected:
+                self._reject(entry.number, rejected.message)
+        if not self.posts:
+            raise StartupError(
+                "no post has a `label`, `emotions`, `sarcastic` or labelled `targets`; "
+                "name your column with --column label=HEADER"
+            )
+
+    def check_classes(self, model: str, classes: list[str]) -> None:
+        known = {name.casefold() for name in classes}
+        unknown = {p.label: p.row for p in self.posts[::-1] if p.label and p.label not in known}
+        if unknown:
+            first = sorted(unknown, key=unknown.__getitem__)[:FAULTS_NAMED]
+            found = ", ".join(f"{label[:40]!r} (row {unknown[label]})" for label in first)
+            raise StartupError(
+                f"{model} has the classes {', '.join(classes)}, and the file also has {found}. "
+                "Say which class each label stands for with --label LABEL=CLASS"
+            )
+
+    def cases(self, outputs: list[list[Result | Failure]]) -> dict[str, list[Case]]:
+        """By head, from each model's outputs. A case counts only if every model answers it."""
+        cases = defaultdict(list)
+        for given, *found in zip(self.posts, *outputs, strict=True):
+            if failed := next((output for output in found if isinstance(output, Failure)), None):
+                self._reject(given.row, failed.error.message)
+                continue
+            for head, case in self._cases(given, [r for r in found if isinstance(r, Result)]):
+                cases[head].append(case)
+        return cases
+
+    def _cases(self, given: Labelled, results: list[Result]) -> Iterator[tuple[str, Case]]:
+        place = given.row, given.post.id, given.post.text
+        if given.label:
+            answers = [{k.casefold(): p for k, p in r.probabilities.items()} for r in results]
+            # A video's classes are its own model's.
+            answers[0].setdefault(given.label, 0)
+            yield "sentiment", Case(*place, given.label, answers)
+        for term, label in given.targets:
+            judged = [t for r in results for t in r.targets or () if t.term == term]
+            if len(judged) < len(results) or any(t.label not in TARGET_LABELS for t in judged):
+                self.left_out["targets that are not in their text, or not judged"] += 1
+                continue
+            answers = [{name: float(name == t.label) for name in TARGET_LABELS} for t in judged]
+            yield "targets", Case(*place, label, answers, term, [t.score or 0 for t in judged])
+        if given.emotions is not None:
+            answers = [r.emotions for r in results if isinstance(r.emotions, dict)]
+            if len(answers) == len(results):
+                yield "emotions", Case(*place, {*given.emotions}, answers)
+            self.left_out["emotions that a model does not judge"] += len(answers) < len(results)
+        if given.sarcastic is not None:
+            answers = [{"sarcastic": r.sarcasm} for r in results if isinstance(r.sarcasm, float)]
+            if len(answers) == len(results):
+                yield "sarcasm", Case(*place, {"sarcastic"} if given.sarcastic else set(), answers)
+            self.left_out["sarcasm that a model does not judge"] += len(answers) < len(results)
+
+    def _add(self, row: int, post: LabelledPost) -> None:
+        for target in post.targets or ():
+            if isinstance(target, Target) and target.label is not None:
+                target.label = self._class_of(str(target.label).strip())
+        label = (found := label_of(post)) and self._class_of(found)
+        others = targets_of(post), emotions_of(post), sarcasm_of(post)
+        if label is None and others == ((), None, None):
+            self.left_out["posts without a label"] += 1
+        else:
+            self.posts.append(Labelled(row, post, label, *others))
+
+    def _class_of(self, label: str) -> str:
+        return self._names.get(label.casefold(), label).casefold()
+
+    def _reject(self, row: int, cause: str) -> None:
+        self.left_out["rejected posts"] += 1
+        if self.left_out["rejected posts"] <= FAULTS_NAMED:
+            complain(f"row {row}: {cause}")
