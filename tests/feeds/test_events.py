@@ -163,6 +163,7 @@ def test_a_reddit_thread_gives_each_authors_own_words():
     assert (first.id, first.text, first.created_at) == ("a", "Tea\nGood", "1970-01-01T00:01:00Z")
     assert urls(first) == (["https://i.redd.it/a"], None)
     assert (second.id, second.text) == ("c", "I don't & >!won't!<")
+    assert one(reddit(body="a", created_utc=1.8e12)) == one(reddit(body="a"))
     assert one(reddit(body="[removed] my review, did they?")).text.startswith("[removed] my")
 
 

@@ -12,6 +12,7 @@ from moodstream.feeds.limits import FeedOptions
 from moodstream.feeds.posts import Deleted, Fields
 
 _KINDS = ("Listing", "t1", "t3", "more")
+_SECONDS_BELOW = 1e11  # the year 5138; as milliseconds, 1973
 _NOTICE = re.compile(
     r"\s*(\[ ?(removed|deleted)( by (reddit|moderator|user)[^]]*)?\](\(\S*\)\. ?\])?)\s*", re.I
 )
@@ -67,8 +68,9 @@ def _own_words(text: str | None, quotes: bool = True) -> str:
 
 
 def _iso_time(seconds: Any) -> Any:
-    """Older dumps give the seconds as a string."""
+    """Older dumps give the seconds as a string, and pandas writes milliseconds."""
     try:
-        return datetime.fromtimestamp(float(seconds), UTC).isoformat().replace("+00:00", "Z")
+        since = float(seconds) / (1000 if float(seconds) > _SECONDS_BELOW else 1)
+        return datetime.fromtimestamp(since, UTC).isoformat().replace("+00:00", "Z")
     except (TypeError, ValueError, OverflowError, OSError):
         return seconds
