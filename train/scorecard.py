@@ -81,7 +81,7 @@ def _wrongness(case: Case, model: int) -> float:
 def _mistake(case: Case, model: int) -> dict[str, Any]:
     answer = case.answers[model]
     said = max(answer, key=answer.__getitem__)
-    found = {"row": case.row, "id": case.id, "label": case.truth, "answer": said}
+    found: dict[str, Any] = {"row": case.row, "id": case.id, "label": case.truth, "answer": said}
     found |= (
         {"term": case.term, "score": case.scores[model]}
         if case.scores

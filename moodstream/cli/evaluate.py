@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from moodstream.cli.labelled import LabelledFile
 
 FIGURES_VERSION = 1
+HEADS: list[str] = ["sentiment", "targets", "emotions", "sarcasm"]
 
 
 @with_settings(ScoringSettings, omit=["max_record_bytes", "post_model", "terms"])
@@ -77,8 +78,7 @@ def evaluate(
         complain(f"Left out: {what}: {count:,}")
     if not cases:
         raise StartupError("no label is left to compare with")
-    heads = (head for head in ("sentiment", "targets", "emotions", "sarcasm") if head in cases)
-    cards = {head: card_of(cases[head], models, mistakes) for head in heads}
+    cards = {head: card_of(cases[head], models, mistakes) for head in HEADS if head in cases}
     if output:
         figures = {"version": FIGURES_VERSION, "models": models, "left_out": dict(left_out)}
         with replacing(output) as written:

@@ -6,8 +6,9 @@ from collections import Counter
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import aclosing, contextmanager
 from decimal import Decimal
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, BinaryIO
 
 import msgspec
 import typer
@@ -119,16 +120,7 @@ def _destination(
     output: Path | None, source: InputFile | None, settings: ScoringSettings
 ) -> Iterator[Keep]:
     if output is None:
-        printer = Printer()
-        yield (
-            lambda scored: (
-                scored.output
-                and printer.show(
-                    msgspec.to_builtins(scored.output, builtin_types=[Decimal]),
-                    scored.post.text or "" if scored.post else "",
-                )
-            )
-        )
+        yield partial(_print, Printer())
     elif output.is_dir() or not output.parent.is_dir():
         raise StartupError(f"--output {output} must be a file in a folder that exists")
     elif output.suffix.lower() in SUFFIXES:
@@ -137,6 +129,17 @@ def _destination(
             sheet.write(file, source.file if source else None)
     elif output.suffix.lower() in (".jsonl", ".ndjson"):
         with replacing(output) as file:
-            yield lambda scored: scored.output and file.write(to_json(scored.output) + b"\n")
+            yield partial(_write_line, file)
     else:
         raise StartupError(f"--output must end in {', '.join(SUFFIXES)} or .jsonl")
+
+
+def _print(printer: Printer, scored: Scored) -> None:
+    if scored.output:
+        record = msgspec.to_builtins(scored.output, builtin_types=[Decimal])
+        printer.show(record, scored.post.text or "" if scored.post else "")
+
+
+def _write_line(file: BinaryIO, scored: Scored) -> None:
+    if scored.output:
+        file.write(to_json(scored.output) + b"\n")

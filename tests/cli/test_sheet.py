@@ -2,7 +2,9 @@ import csv
 import gzip
 import io
 import json
+from decimal import Decimal
 
+import pyarrow as pa
 import pytest
 from pyarrow import parquet
 
@@ -11,7 +13,7 @@ from moodstream.feeds.events import parse_events
 from moodstream.feeds.files.reader import PostFile
 from moodstream.feeds.limits import FeedOptions
 from moodstream.stream.pipeline.in_order import Scored
-from tests.feeds.test_typed_files import sheets_of, workbook
+from tests.feeds.test_typed_files import as_parquet, sheets_of, workbook
 from tests.native import tweet
 from tests.results import result
 
@@ -49,6 +51,32 @@ def test_words_in_pictures_are_text_and_only_csv_needs_a_quote(tmp_path, suffix,
     (row,) = written(tmp_path, book, "in.xlsx", suffix, image_text="=50% OFF")
     assert (row["text"], row["image_text"]) == (f"{quote}@acme hello", f"{quote}=50% OFF")
     assert row["Stars"] == ("5" if quote else 5)
+
+
+def test_every_kind_of_parquet_column_can_be_written_again(tmp_path):
+    table = pa.table(
+        {
+            "text": pa.array(["a"], pa.large_string()),
+            "null": [None],
+            "half": pa.array([0.5], pa.float32()),
+            "huge": pa.array([2**64 - 1], pa.uint64()),
+            "price": [Decimal("1.10")],
+            "bytes": [b"\xff"],
+            "uuid": pa.array([bytes(16)], pa.uuid()),
+            "map": pa.array([[("k", 1)]], pa.map_(pa.string(), pa.int8())),
+            "times": pa.array(
+                [{"at": [1000]}], pa.struct({"at": pa.list_(pa.timestamp("us", "+02:00"))})
+            ),
+            "day": pa.array([1], pa.date32()),
+            "hour": pa.array([1], pa.time64("us")),
+            "wait": pa.array([1], pa.duration("s")),
+        }
+    )
+    (row,) = written(tmp_path, as_parquet(table), "in.parquet", ".parquet")
+    assert {name: row[name] for name in table.column_names} == table.to_pylist()[0]
+    for suffix in (".csv", ".xlsx"):
+        (row,) = written(tmp_path, as_parquet(table), "in.parquet", suffix)
+        assert (row["huge"], row["price"]) == (str(2**64 - 1), "1.10")
 
 
 def test_every_row_of_a_table_and_every_post_of_a_page_comes_back(tmp_path):

@@ -182,6 +182,16 @@ def test_reddits_notices_are_no_opinion_in_a_table_either():
     assert (first.id, first.text, first.meta["ups"], second.text) == ("a", "Good", "3", "Bad\nCold")
 
 
+def test_nor_in_a_column_that_the_user_chose():
+    for name, content in (
+        ("a.csv", "subreddit,selftext\ntea,[removed]"),
+        ("a.json", '{"subreddit": "tea", "title": "a", "selftext": "[removed]"}'),
+    ):
+        file = io.BufferedReader(io.BytesIO(content.encode()))
+        (entry,) = PostFile(file, name, FeedOptions(), columns={"text": "selftext"})
+        assert parse_events(entry.record, FeedOptions()) == []
+
+
 def test_a_lone_medium_is_a_post():
     assert read(b"", "in/a.PNG")[0][1].images[0].path == "a.PNG"
     assert read(b"", "a.mp3")[0][1].video.path == "a.mp3"

@@ -58,12 +58,12 @@ class PostTraining:
         knows_classes = {*self._labels} <= {*parent.labels}
         heads = heads if knows_classes else heads - {"sentiment"}
         spec = self._learner.model.spec.model_copy(deep=True)
-        for name, calibration in parent.calibration.items():
-            if name not in get_args(Inputs):
-                spec.calibration[name] = calibration
+        for part, calibration in parent.calibration.items():
+            if part not in get_args(Inputs):
+                spec.calibration[part] = calibration
             elif knows_classes:
                 bias = [calibration.bias[parent.labels.index(label)] for label in self._labels]
-                spec.calibration[name] = calibration.model_copy(update={"bias": bias})
+                spec.calibration[part] = calibration.model_copy(update={"bias": bias})
         for split in ("dev", "test"):
             for name, rows in self._learner.rows.get(split, {}).items():
                 for head, found in predict(spec, rows, self._learner.outputs(rows)).items():

@@ -4,7 +4,7 @@ import io
 import json
 import re
 import shlex
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
@@ -38,7 +38,8 @@ class _Place(NamedTuple):
 
 def flags_for(start: bytes, options: FeedOptions, *, records: bool = True) -> str | None:
     """From the file's first bytes. Without `records`, each document must stay one post."""
-    words, times = Counter[tuple[bool, Keys, Keys]](), {}
+    words = defaultdict[tuple[bool, Keys, Keys], float](float)
+    times = {}
     for document in _documents(start, options):
         for place, text, sure in _texts(document, (), (), options):
             if (place.records or place.text) and (records or not place.records):

@@ -107,7 +107,8 @@ class RowReader:
         self.paths, fields = FieldPaths(nested), {*self._places, *nested}
         # A feed's own records, if the user chose nothing that they hold. Only Reddit's are flat.
         feed = _feed_of(self._keys) or native_reader(dict(zip(header, first or (), strict=False)))
-        overruled = chosen.keys() - USERS_OWN_FIELDS or fields & {"images", "video"}
+        passed_on = (*USERS_OWN_FIELDS, *("id", "created_at") * (feed is reddit.read))
+        overruled = chosen.keys() - passed_on or fields & {"images", "video"}
         self._native = bool(feed and (self._typed or feed is reddit.read) and not overruled)
         self.has_content = self._native or not fields.isdisjoint(_CONTENT)
         self.has_ids = self._native or "id" in fields
@@ -157,7 +158,7 @@ class RowReader:
             meta = meta["meta"]
         post = from_cells(post) | ({} if meta == {} else {"meta": meta})
         if not self._native:
-            return post
+            return ("subreddit" in self._keys and reddit.removal(post.get("text"))) or post
         record = dict(zip(self._keys, cells, strict=True)) | {"id": None}
         record |= {field: cell for field, cell in post.items() if field != "text"}
         # A frame that was read from CSV has text where the feed has objects.

@@ -14,6 +14,7 @@ from moodstream.feeds.files.lines import json_lines
 from moodstream.feeds.files.paths import FieldPaths, RecordPath, as_words
 from moodstream.feeds.files.streams import NOT_UTF8
 from moodstream.feeds.limits import FeedOptions
+from moodstream.feeds.native import reddit
 from moodstream.feeds.posts import Fields, Post, Rejected, parse_object, to_json
 
 _SPANS_LINES = re.compile(
@@ -76,6 +77,8 @@ def _renamed(
 
 def _with(chosen: Fields, fields: Fields, options: FeedOptions) -> Fields:
     """A feed's own record is read first, and supplies the fields that the user did not choose."""
+    if "subreddit" in fields and (removed := reddit.removal(chosen.get("text"))):
+        return removed
     if chosen.keys() <= {*USERS_OWN_FIELDS} or not native_reader(fields):
         return fields | chosen
     match to_events(fields, options, Post):
@@ -83,5 +86,5 @@ def _with(chosen: Fields, fields: Fields, options: FeedOptions) -> Fields:
             read = {k: v for k, v in msgspec.to_builtins(post).items() if v}
             return as_plain(fields) | read | {k: v for k, v in chosen.items() if v is not None}
         case [] | [msgspec.Struct()]:
-            return fields  # removed, deleted or no post
+            return fields  # deleted, or no post
     return as_plain(fields) | chosen

@@ -19,6 +19,10 @@ _RECORDS = re.compile(r'(?:\$(?=[.\[]))?((?:\[\*?\]|\.|"[^"]*"|[^.\[\]"])*+)(\[\
 _TEXT_FIELDS = ("text", "transcript", "back_translation", "created_at", "lang")
 
 
+class FieldNotFound(FileError):
+    """No record has a field that the user named."""
+
+
 class RecordPath:
     """Keys, which a stream can follow, and then perhaps a JMESPath filter."""
 
@@ -80,7 +84,7 @@ class FieldPaths:
         if self._last and self._unseen:
             names = ", ".join(map(repr, list(self._last)[:20]))[:400]
             missing = self._chosen[max(self._unseen)]
-            raise FileError(f"no record has the field {missing!r}. The last has {names}")
+            raise FieldNotFound(f"no record has the field {missing!r}. The last has {names}")
 
 
 def with_texts(post: Fields) -> Fields:
@@ -90,7 +94,9 @@ def with_texts(post: Fields) -> Fields:
 
 def as_words(value: Any) -> Any:
     if isinstance(value, list):
-        pieces = [p.get("text") if isinstance(p, dict) else p for p in value if p is not None]
+        pieces: list[Any] = [
+            p.get("text") if isinstance(p, dict) else p for p in value if p is not None
+        ]
         if all(isinstance(piece, str) for piece in pieces):
             # Styled runs of one text, as in Telegram's export; or several texts.
             return ("" if any(isinstance(p, dict) for p in value) else "\n").join(pieces)

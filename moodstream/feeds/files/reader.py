@@ -13,6 +13,7 @@ from moodstream.feeds.files.columns import Columns, RowReader
 from moodstream.feeds.files.entries import Entry, FileError
 from moodstream.feeds.files.json_posts import json_posts
 from moodstream.feeds.files.lines import text_lines
+from moodstream.feeds.files.paths import FieldNotFound
 from moodstream.feeds.files.streams import as_utf8, chunks_of, seekable, stream_of, unpacked
 from moodstream.feeds.files.tables import Table, is_table
 from moodstream.feeds.files.workbooks import Worksheet, shown
@@ -71,7 +72,7 @@ class PostFile:
         try:
             yield from self._entries()
         except FileError as error:
-            advice = self._advice() if str(error).startswith("no record has") else ""
+            advice = self._advice() if isinstance(error, FieldNotFound) else ""
             raise FileError(f"{self._name}: {error}{advice}") from None
 
     def posts(self) -> Iterator[Entry]:

@@ -59,6 +59,15 @@ def read(fields: Fields, options: FeedOptions) -> Iterator[Fields | Deleted]:
         yield from read(replies, options)
 
 
+def removal(text: object) -> Fields | None:
+    """If a field that the user chose holds Reddit's notice: a record that is passed over."""
+    return (
+        {"subreddit": "", "body": text}
+        if isinstance(text, str) and _NOTICE.fullmatch(text)
+        else None
+    )
+
+
 def _own_words(text: str | None, quotes: bool = True) -> str:
     """Without Reddit's notice of a removal, and without the lines that a reply quotes."""
     if not text or _NOTICE.fullmatch(text):
