@@ -91,16 +91,14 @@ class Findings:
         return found
 
     def changes(self) -> list[dict[str, str]]:
-        return [
-            self.cells([])
-            | {
-                "figure": name,
-                "before": as_figure(before),
-                "after": as_figure(after := self.metrics[name]),
-                "change": as_change(after - before, self.change_intervals[name], of=after),
-            }
-            for name, before in self.before.items()
-        ]
+        rows = []
+        for name, before in self.before.items():
+            after = self.metrics[name]
+            digits = _digits(larger := max(before, after))
+            pair = {"before": f"{before:.{digits}f}", "after": f"{after:.{digits}f}"}
+            change = as_change(after - before, self.change_intervals[name], of=larger)
+            rows.append(self.cells([]) | {"figure": name} | pair | {"change": change})
+        return rows
 
     def cells(self, metrics: list[str]) -> dict[str, str]:
         cells = {"data": self.data, "split": self.split, "examples": str(self.examples)}

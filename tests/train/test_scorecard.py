@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from sklearn import metrics
 
 from moodstream.train.post.metrics import average_precision, label_figures
+from moodstream.train.report import Findings
 from moodstream.train.scorecard import Case, card_of
 
 
@@ -25,6 +26,12 @@ def test_the_metrics_are_scikit_learns(seed, count):
     tags = np.eye(4, dtype=bool)[truth]
     each = [metrics.average_precision_score(tags[:, at], shares[:, at]) for at in used["labels"]]
     assert average_precision(tags, shares) == pytest.approx(100 * np.mean(each))
+
+
+def test_before_and_after_have_the_same_digits():
+    truth, right = np.array([0, 1]), np.eye(2)
+    row = Findings.of("mine", "dev", label_figures, truth, (1 - right, right), None).changes()[0]
+    assert [*row.values()][3:] == ["accuracy", "0.0", "100.0", "+100.0 (+100.0 to +100.0)"]
 
 
 def test_a_small_steady_gain_is_clear_although_the_two_intervals_overlap():
