@@ -1,109 +1,114 @@
 """Finding watched terms, and a post's own targets, in its text."""
 
-import re
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from functools import cached_property
 from itertools import accumulate, islice
-from typing import Self
+from typing import NamedTuple, Self
 
+from moodstream.feeds.spellings import Searched, Spelling, variants
 from moodstream.feeds.unicode import Span, readable
 
-# Thai, Lao, Khmer, kana, Chinese and Hangul put no space after a word, so they bound any term.
-_UNSPACED = "\u0e00-\u0eff\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-_LETTER = re.compile(f"[^\\W_{_UNSPACED}]")
-_LETTERS = re.compile(f"{_LETTER.pattern}+")
-_LINK = re.compile(r"https?://[!-~]*")
-_TAG = re.compile(r"[#@](\w+)")
-_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z0-9])|(?<=[A-Z])(?=[A-Z][a-z])")
 MOST_TERMS = 1000
 MOST_OCCURRENCES = 32
+# Up to here, as for a post's own targets, looking for each is quicker than building an automaton.
+FEW_SPELLINGS = 100
+
+
+class _Term(NamedTuple):
+    name: str
+    spellings: list[Spelling]
+    exclusions: list[Spelling]
+
+    def spans(self, searched: Searched) -> list[Span]:
+        excluded = sorted(span for other in self.exclusions for span in other.cover(searched))
+        reach = list(accumulate((end for _, end in excluded), max))
+
+        def counts(span: Span) -> bool:
+            before = bisect_right(excluded, span[0], key=lambda found: found[0])
+            return not before or reach[before - 1] < span[1]
+
+        found = {
+            span
+            for spelling in self.spellings
+            if spelling.key in searched.key
+            for span in islice(filter(counts, spelling.places(searched)), MOST_OCCURRENCES)
+        }
+        return sorted(found)[:MOST_OCCURRENCES]
 
 
 class Terms:
     def __init__(self, listing: str) -> None:
-        """Commas part terms, and `|` a term's spellings, of which the first is its name."""
-        self._patterns: dict[str, list[tuple[str, re.Pattern[str]]]] = {}
-        for term in listing.split(","):
-            if spellings := [found for part in term.split("|") if (found := part.strip())]:
-                self._patterns[spellings[0]] = list(_patterns(spellings))
-        if len(self._patterns) > MOST_TERMS:
+        """Commas part terms, and `|` a term's spellings, of which the first is its name.
+
+        A spelling that starts with `-` is an exclusion. Raises ValueError for one that is idle.
+        """
+        self.definitions: dict[str, str] = {}
+        terms: dict[str, _Term] = {}
+        for definition in listing.split(","):
+            if parts := [found for part in definition.split("|") if (found := part.strip())]:
+                term = _parsed(parts)
+                terms[term.name], self.definitions[term.name] = term, "|".join(parts)
+        if len(terms) > MOST_TERMS:
             raise ValueError(f"over the limit of {MOST_TERMS:,} terms")
+        self._terms = list(terms.values())
 
     @classmethod
     def literal(cls, names: Iterable[str]) -> Self:
         """Each name as it stands, with no character special."""
         terms = cls("")
-        terms._patterns = {name: list(_patterns([name])) for name in names}
+        terms._terms = [_Term(name, _spellings([name]), []) for name in dict.fromkeys(names)]
         return terms
 
     def __bool__(self) -> bool:
-        return bool(self._patterns)
+        return bool(self._terms)
 
     @property
     def names(self) -> list[str]:
-        return list(self._patterns)
+        return [term.name for term in self._terms]
 
     def found_in(self, *texts: str | None) -> list[str]:
         return list(self.spans_in(readable("\0".join(filter(None, texts)))))
 
     def spans_in(self, text: str) -> dict[str, list[Span]]:
         """The first places, in order, of each term that a `readable` text names."""
-        searched, found = _Searched(text), {}
-        for name, patterns in self._patterns.items():
-            spans = {
-                searched.origin(*match.span())
-                for word, pattern in patterns
-                if word in searched.text
-                for match in islice(_whole_words(pattern, searched.text), MOST_OCCURRENCES)
-            }
-            if spans:
-                found[name] = sorted(spans)[:MOST_OCCURRENCES]
-        return found
+        searched = Searched(text)
+        candidates = (self._terms[at] for at in self._candidates(searched.key))
+        return {term.name: spans for term in candidates if (spans := term.spans(searched))}
+
+    @cached_property
+    def _candidates(self) -> Callable[[str], list[int]]:
+        """Which terms a text may name, from one pass over it."""
+        by_key = defaultdict(list)
+        for at, term in enumerate(self._terms):
+            for spelling in term.spellings:
+                by_key[spelling.key].append(at)
+        if len(by_key) <= FEW_SPELLINGS:
+            return lambda text: sorted({at for k in by_key if k in text for at in by_key[k]})
+        from ahocorasick_rs import AhoCorasick  # here, since training may run without it
+
+        find, always = AhoCorasick(filter(None, by_key)).find_matches_as_strings, by_key[""]
+        return lambda text: sorted(
+            {at for key in set(find(text, overlapping=True)) for at in by_key[key]}.union(always)
+        )
 
 
-class _Searched:
-    """A text folded for searching, followed by its tags as words: #AcmeFail speaks of Acme."""
-
-    def __init__(self, text: str) -> None:
-        text = _LINK.sub(lambda link: " " * len(link[0]), text)
-        self._tags = [tag for tag in _TAG.finditer(text) if _HUMP.search(tag[1])]
-        parts = [_folded(text), *(_folded(_HUMP.sub(" ", tag[1])) for tag in self._tags)]
-        self.text = "\0".join(parts)
-        self._part_ends = list(accumulate(len(part) + 1 for part in parts))
-        # Folding turns some letters, such as ß, into two.
-        grown = len(parts[0]) != len(text)
-        self._letter_ends = list(accumulate(len(_folded(c)) for c in text)) if grown else None
-
-    def origin(self, start: int, end: int) -> Span:
-        if part := bisect_right(self._part_ends, start):
-            return self._tags[part - 1].span()
-        if (ends := self._letter_ends) is None:
-            return start, end
-        return bisect_right(ends, start), bisect_right(ends, end - 1) + 1
+def _parsed(parts: list[str]) -> _Term:
+    wanted = [part for part in parts if not part.startswith("-")]
+    unwanted = [part for part in parts if part.startswith("-")]
+    example = "as in 'united|-manchester united'"
+    if not wanted:
+        raise ValueError(f"{parts[0]!r} excludes from no term: join it to one with |, {example}")
+    spellings = _spellings(wanted)
+    for part in unwanted:
+        if not any(own.key in other.key for own in spellings for other in _spellings([part[1:]])):
+            raise ValueError(
+                f"{part!r} would exclude nothing: give the whole phrase, "
+                f"with {wanted[0]!r} in it, {example}"
+            )
+    return _Term(wanted[0], spellings, _spellings(part[1:] for part in unwanted))
 
 
-def _folded(text: str) -> str:
-    return text.casefold().replace("’", "'")
-
-
-def _patterns(spellings: list[str]) -> Iterator[tuple[str, re.Pattern[str]]]:
-    """Each with its longest word, which rules most texts out far quicker."""
-    for spelling in spellings:
-        if words := _folded(readable(spelling)).split():
-            yield max(words, key=len), re.compile(r"[\s_-]*+".join(map(re.escape, words)))
-
-
-def _whole_words(pattern: re.Pattern[str], text: str) -> Iterator[re.Match[str]]:
-    """Not in the pattern itself, which would then take milliseconds to compile."""
-
-    def joins_letters(at: int) -> bool:
-        return bool(at and _LETTER.match(text, at - 1) and _LETTER.match(text, at))
-
-    at = 0
-    while match := pattern.search(text, at):
-        if joins_letters(match.start()) or joins_letters(match.end()):
-            word = _LETTERS.match(text, match.start())
-            at = word.end() if word else match.start() + 1
-        else:
-            yield match
-            at = match.end()
+def _spellings(texts: Iterable[str]) -> list[Spelling]:
+    return [spelling for text in texts for spelling in variants(readable(text))]

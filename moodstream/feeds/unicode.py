@@ -41,3 +41,11 @@ def readable(text: str) -> str:
 def normalised(text: str) -> str:
     """NFKC."""
     return text if text.isascii() else unicodedata.normalize("NFKC", _PILED_MARKS.sub(r"\1", text))
+
+
+def printable(text: str) -> str:
+    """Control, direction and surrogate characters become spaces. Emoji keep their joiners."""
+    if text.isprintable():
+        return text
+    hidden = ("Cc", "Cf", "Cs", "Zl", "Zp")
+    return "".join(" " if unicodedata.category(c) in hidden and c != "\u200d" else c for c in text)
