@@ -12,7 +12,10 @@ _OPTIONAL = regex.compile(
 )
 _ALIKE = {
     **dict(zip("ıøłđðħ", "iolddh", strict=True)),
-    **{"æ": "ae", "œ": "oe", "й": "й", "ї": "ї"},
+    "æ": "ae",
+    "œ": "oe",
+    "й": "й",
+    "ї": "ї",
     **dict(zip("ٱىیکة", "اييكه", strict=True)),
     **dict.fromkeys("’‘ʼ`", "'"),
     **dict.fromkeys("‐‑", "-"),

@@ -42,7 +42,7 @@ class Searched:
 
     @cached_property
     def runs(self) -> list[tuple[str, Span]]:
-        """The stretches of its tags in which the writer has marked no words, with each one's tag."""
+        """The stretches of its tags in which no words are marked, each with its tag."""
         found = (
             (run, tag.span())
             for tag in self._tags
