@@ -10,25 +10,84 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from datetime import datetime
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 import psutil
 import typer
 from redis import Redis, RedisError
 
 from benchmarks.deployment import PATIENCE_SECONDS, mixed_records
+from moodstream.feeds.terms import Terms
 from moodstream.stream.kafka.clients import create_topics, new_producer, topic_reader
 from moodstream.stream.kafka.writer import Record, Writer
 from moodstream.stream.local.launcher import LocalServices, LocalWorker, local_services
 from moodstream.stream.local.processes import Service
 from moodstream.stream.settings import KafkaSettings
+from moodstream.stream.trends.records import milliseconds
+from moodstream.stream.trends.windows import REACH
 
 TERM = "tomorrow"
-SETTINGS = {"threads": 1, "session_seconds": 6, "model_timeout_seconds": 15, "trend_seconds": 10}
+WIDTH_MS = 30_000
+SETTINGS = {
+    "threads": 1,
+    "session_seconds": 6,
+    "trend_seconds": WIDTH_MS // 1000,
+}
 # Longer than a session, so that a frozen worker wakes to find its partitions gone.
 FREEZE_SECONDS = 9
-QUIET_SECONDS = 60
+# How long nothing may change before the run ends: if all adds up, and if not.
+QUIET_SECONDS, GIVE_UP_SECONDS = 30, 300
+EDITED, LATE = 0.03, 0.03
+
+
+class Sent(NamedTuple):
+    id: str
+    value: bytes
+    published_ms: int
+    names_term: bool
+
+
+class Feed:
+    """Gives records their times, adds edits, and knows what each window must count."""
+
+    def __init__(self, seed: int) -> None:
+        self._rng, self._terms = random.Random(seed), Terms(TERM)
+        self._unedited: list[Sent] = []
+        self._counted_in: dict[str, int] = {}
+        self.edits = self.late = 0
+
+    @property
+    def counts(self) -> Counter[int]:
+        return Counter(self._counted_in.values())
+
+    def timed(self, share: list[tuple[str, bytes, bool]]) -> list[Sent]:
+        """Some come up to an hour late. Edits of recent posts gain or lose the term."""
+        rng, now, sent = self._rng, int(time.time() * 1000), []
+        for post_id, value, good in share:
+            self.late += (late := rng.random() < LATE)
+            named = good and bool(self._terms.found_in(json.loads(value)["text"]))
+            sent.append(Sent(post_id, value, now - late * rng.randrange(3_600_000), named))
+            self._unedited += sent[-1:] * good
+        self._unedited = [
+            s for s in self._unedited if now - s.published_ms < (REACH - 1) * WIDTH_MS
+        ]
+        for _ in range(round(EDITED * len(share))):
+            # Half of the edits take the term away.
+            wanted = rng.random() < 0.5
+            old = rng.choice([s for s in self._unedited if s.names_term == wanted])
+            self._unedited.remove(old)
+            edit = {"id": old.id, "text": "Never mind" if wanted else f"See you {TERM}"}
+            sent.append(Sent(old.id, json.dumps(edit).encode(), now + 1, not wanted))
+            self.edits += 1
+        for post in sent:
+            if post.names_term:
+                self._counted_in[post.id] = post.published_ms // WIDTH_MS * WIDTH_MS
+            else:
+                self._counted_in.pop(post.id, None)
+        return sent
 
 
 class Faults:
@@ -77,7 +136,7 @@ def _restart(service: Service, number: int) -> None:
     service.process.wait()
     time.sleep(1)
     service.start()
-    service.wait_until_ready()
+    service.wait_until_ready(PATIENCE_SECONDS)
 
 
 def _freeze(service: Service) -> None:
@@ -87,15 +146,19 @@ def _freeze(service: Service) -> None:
 
 
 def _signal_model(worker: LocalWorker, number: int) -> None:
-    worker.wait_until_ready()
+    worker.wait_until_ready(PATIENCE_SECONDS)
     for child in psutil.Process(worker.process.pid).children():
         child.send_signal(number)
 
 
 async def run(
-    settings: KafkaSettings, records: dict[str, tuple[bytes, bool]], faults: Faults, count: int
+    settings: KafkaSettings,
+    records: dict[str, tuple[bytes, bool]],
+    feed: Feed,
+    faults: Faults,
+    count: int,
 ) -> bool:
-    seen, wrong, mentions, windows = Counter[str](), set(), set(), {}
+    seen, wrong, windows = Counter[str](), set(), Counter[int]()
     outputs = (settings.sentiment_topic, settings.errors_topic, settings.trends_topic)
 
     async def collect() -> None:
@@ -103,15 +166,13 @@ async def run(
             async for record in reader:
                 output = json.loads(record.value)
                 if output.get("kind") == "window":
-                    windows[record.key] = output["posts"]
+                    windows[milliseconds(datetime.fromisoformat(output["start"]))] = output["posts"]
                 elif "id" in output:
                     seen[post_id := output["id"]] += 1
                     if ("error" not in output) != records[post_id][1]:
                         wrong.add(post_id)
-                    if output.get("terms"):
-                        mentions.add(post_id)
 
-    values = [value for value, _ in records.values()]
+    values = [(post_id, *record) for post_id, record in records.items()]
     # Each fault gets its own share of the records, so that it strikes workers that have work.
     shares = [values[at::count] for at in range(count)]
     async with (
@@ -120,31 +181,45 @@ async def run(
     ):
         writer, collecting, sent = Writer(producer), asyncio.create_task(collect()), 0
         for share in shares:
-            await asyncio.gather(
-                *(writer.send(Record(settings.posts_topic, None, v)) for v in share)
+            # With no key, so that an edit may overtake its post.
+            timed = (
+                Record(settings.posts_topic, None, s.value, (), None, s.published_ms)
+                for s in feed.timed(share)
             )
+            await asyncio.gather(*map(writer.send, timed))
             while len(seen) < sent + len(share) // 4 and not collecting.done():
                 faults.supervise()
                 await asyncio.sleep(0.1)
             sent += len(share)
             await asyncio.to_thread(faults.strike)
         progressed, known = time.monotonic(), None
-        while time.monotonic() - progressed < QUIET_SECONDS:
+        while time.monotonic() - progressed < (
+            QUIET_SECONDS
+            if len(seen) == len(records) and windows == feed.counts
+            else GIVE_UP_SECONDS
+        ):
             if known != (known := (seen.total(), sum(windows.values()))):
                 progressed = time.monotonic()
             faults.supervise()
             await asyncio.sleep(1)
         collecting.cancel()
-    lost, counted = len(records.keys() - seen.keys()), sum(windows.values())
+    lost, repeats = len(records.keys() - seen.keys()), seen.total() - len(seen) - feed.edits
+    miscounted = len((windows - feed.counts) + (feed.counts - windows))
     print(", ".join(f"{kind} x{times}" for kind, times in sorted(faults.done.items())))
-    print(f"{len(records):,} records in: {lost} lost, {seen.total() - len(seen):,} repeats")
+    print(f"{len(records):,} records in, {feed.late:,} of them late, and {feed.edits:,} edits")
+    print(f"{lost} lost, {repeats:,} repeats")
     print(f"{len(wrong)} good posts got an error, or bad ones a result")
-    print(f"{len(mentions):,} posts name {TERM!r}, and its windows count {counted:,}")
-    return not lost and not wrong and counted == len(mentions)
+    print(f"{feed.counts.total():,} posts name {TERM!r}, and its windows count {windows.total():,}")
+    print(f"{miscounted} of {len(feed.counts)} windows have a wrong count")
+    return not lost and not wrong and not miscounted
 
 
 def main(
-    records: int = 50_000, faults: int = 20, seed: int = 0, data_dir: Path = Path("../shared/data")
+    records: int = 50_000,
+    faults: int = 20,
+    seed: int = 0,
+    model_timeout_seconds: int = 15,
+    data_dir: Path = Path("../shared/data"),
 ) -> None:
     logging.getLogger("aiokafka").setLevel(logging.CRITICAL)  # it logs each failed connection
     stream = mixed_records(data_dir, seed)
@@ -158,13 +233,17 @@ def main(
             "brokers": services.brokers,
             "redis_url": services.redis_url,
             "terms": TERM,
+            "model_timeout_seconds": model_timeout_seconds,
         }
         workers = [LocalWorker(folder / f"worker-{at}.log", given) for at in range(2)]
         for worker in workers:
             stack.callback(worker.stop)
             worker.start()
+        for worker in workers:
             worker.wait_until_ready(PATIENCE_SECONDS)
-        sound = asyncio.run(run(settings, chosen, Faults(services, workers, seed), faults))
+        sound = asyncio.run(
+            run(settings, chosen, Feed(seed), Faults(services, workers, seed), faults)
+        )
     raise typer.Exit(0 if sound else 1)
 
 

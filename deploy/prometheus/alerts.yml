@@ -68,3 +68,9 @@ groups:
         expr: sum by (term) (increase(moodstream_term_alerts_total{direction="negative"}[5m])) > 0
         labels: {severity: info}
         annotations: {summary: "Sentiment about {{ $labels.term }} has fallen."}
+
+      - alert: MoodstreamNotifyFailing
+        expr: sum(increase(moodstream_notifications_total{outcome="failed"}[3m])) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: An alert waits for an endpoint that does not take it.}

@@ -30,6 +30,7 @@ def with_settings(kind: type[Settings], omit: Collection[str] = ()) -> Callable[
         @wraps(command)
         def run(**arguments: Any) -> None:
             flags = {name: value for name in names if (value := arguments.pop(name)) is not None}
+            flags = {name: " ".join(v) if isinstance(v, list) else v for name, v in flags.items()}
             command(settings=_validate(kind, flags), **arguments)
 
         own = [p for p in inspect.signature(command).parameters.values() if p.name != "settings"]
@@ -67,8 +68,12 @@ def _flag(kind: type[Settings], name: str) -> inspect.Parameter:
         rich_help_panel=f"{'Limits' if name in Limits.model_fields else 'Settings'}"
         " (--some-name is also MOODSTREAM_SOME_NAME)",
     )
+    value = list[str] if field.json_schema_extra == {"repeatable": True} else str
     return inspect.Parameter(
-        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[str | None, option]
+        name,
+        inspect.Parameter.KEYWORD_ONLY,
+        default=None,
+        annotation=Annotated[value | None, option],
     )
 
 

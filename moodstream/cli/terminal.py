@@ -1,23 +1,18 @@
 """Output for people and for pipes. Users' text never reaches a terminal as control codes."""
 
 import sys
-import unicodedata
 from typing import Any, Never
 
+from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 from tqdm import tqdm
 
 from moodstream.feeds.posts import to_json
+from moodstream.feeds.unicode import printable
 
 _COLOURS = {"positive": "green", "negative": "red", "error": "yellow"}
-_WIDTHS = (16, 9, 7, 17)
-
-
-def printable(text: str) -> str:
-    """Control, direction and surrogate characters become spaces. Emoji keep their joiners."""
-    hidden = ("Cc", "Cf", "Cs", "Zl", "Zp")
-    return "".join(" " if unicodedata.category(c) in hidden and c != "\u200d" else c for c in text)
+_WIDTHS = (19, 9, 7, 17)  # the first fits an id of X
 
 
 def complain(message: str) -> None:
@@ -68,6 +63,9 @@ class Printer:
         sys.stdout.buffer.flush()
 
     def _row(self, *cells: str, style: str = "", whole: bool = False) -> None:
+        if cell_len(cells[0]) > _WIDTHS[0]:  # cut, it could not be looked up
+            self._console.print(Text(printable(cells[0])), soft_wrap=True)
+            cells = ("", *cells[1:])
         line = Text(style=style)
         for column, (cell, width) in enumerate(zip(cells, _WIDTHS, strict=False)):
             part = Text(printable(cell), style=_COLOURS.get(cell, "") if column == 1 else "")

@@ -9,7 +9,7 @@ from rich.console import Group
 from rich.table import Table
 from rich.text import Text
 
-from moodstream.cli.terminal import printable
+from moodstream.feeds.unicode import printable
 from moodstream.stream.trends.records import Alert, Trend, TrendWindow
 
 _BARS = "▁▂▃▄▅▆▇█"
@@ -31,9 +31,13 @@ class TrendTable:
         if len(kept) > self._count:
             del kept[min(kept)]
 
+    @property
+    def alerts(self) -> list[Alert]:
+        return list(self._alerts.values())
+
     def __rich__(self) -> Group | Text:
         if not self._windows:
-            return Text("No window has closed yet. Workers count the terms given by --terms.")
+            return Text("No window has closed yet. `moodstream terms list` shows what is counted.")
         newest = max((w for found in self._windows.values() for w in found.values()), key=_end)
         width = max(newest.end - newest.start, timedelta(seconds=1))
         starts = [newest.start - back * width for back in reversed(range(self._count))]
@@ -45,7 +49,7 @@ class TrendTable:
         for term, found in sorted(self._windows.items()):
             table.add_row(Text(printable(term)), *_cells([*map(found.get, starts)]))
         recent = (alert for _, alert in sorted(self._alerts.items()) if alert.start >= starts[0])
-        return Group(table, *map(_alert_line, recent))
+        return Group(table, *map(_alert_lines, recent))
 
 
 def _cells(windows: list[TrendWindow | None]) -> list[Text]:
@@ -61,10 +65,16 @@ def _cells(windows: list[TrendWindow | None]) -> list[Text]:
     return [Text(f"{now.posts if now else 0:,}"), volume, mix, score, mood]
 
 
-def _alert_line(alert: Alert) -> Text:
-    verb, colour = ("fell", "red") if alert.direction == "negative" else ("rose", "green")
-    change = f"{verb} from {alert.usual_score:+.2f} to {alert.mean_score:+.2f}"
-    return Text(f"{_clock(alert.start)}  {printable(alert.term)} {change}", colour)
+def _alert_lines(alert: Alert) -> Group:
+    colour = "red" if alert.direction == "negative" else "green"
+    lines = [Text(printable(f"{_clock(alert.start)}  {alert.term} {alert.change}"), colour)]
+    if alert.phrases:
+        lines.append(Text(printable(f"  {' · '.join(alert.phrases)}"), "bold"))
+    for example in alert.examples:
+        copies = f"×{example.copies:,} " if example.copies > 1 else ""
+        text = printable(f"  {copies}“{example.text}”")
+        lines.append(Text(text, no_wrap=True, overflow="ellipsis"))
+    return Group(*lines)
 
 
 def _sparkline(shares: Iterable[float | None]) -> Text:

@@ -15,11 +15,11 @@ from moodstream.cli.terminal import Printer
 from moodstream.cli.trend_table import TrendTable
 from moodstream.stream.kafka.clients import create_topics, topic_reader
 from moodstream.stream.settings import KafkaSettings
-from moodstream.stream.trends.records import Trend
+from moodstream.stream.trends.deletes import drop_deleted_examples
+from moodstream.stream.trends.records import Alert, Trend, read_trend
 
 # Enough for the default view of the most terms that a worker watches.
 RECENT_RECORDS = 50_000
-_DECODER = msgspec.json.Decoder(Trend)
 
 
 @with_settings(KafkaSettings, omit=READING_ONLY)
@@ -34,18 +34,22 @@ def trends(
 
 
 async def _show(settings: KafkaSettings, windows: int, once: bool) -> None:
-    await create_topics(settings, [settings.trends_topic])
+    await create_topics(settings, [settings.trends_topic, settings.deletes_topic])
     if not sys.stdout.isatty():
         printer = Printer()
         async for batch in _batches(settings, once):
             for trend in batch:
                 printer.show_json(msgspec.json.encode(trend))
         return
-    with Live(table := TrendTable(windows), auto_refresh=False) as live:
-        async for batch in _batches(settings, once):
-            for trend in batch:
-                table.add(trend)
-            live.refresh()
+    async with topic_reader(settings, settings.deletes_topic, from_beginning=False) as deletes:
+        with Live(table := TrendTable(windows), auto_refresh=False) as live:
+            async for batch in _batches(settings, once):
+                for trend in batch:
+                    table.add(trend)
+                keys = {r.key for records in (await deletes.getmany()).values() for r in records}
+                for alert in table.alerts:
+                    alert.examples = [e for e in alert.examples if e.id.encode() not in keys]
+                live.refresh()
 
 
 async def _batches(settings: KafkaSettings, once: bool) -> AsyncIterator[list[Trend]]:
@@ -54,9 +58,7 @@ async def _batches(settings: KafkaSettings, once: bool) -> AsyncIterator[list[Tr
         for partition, end in ends.items():
             reader.seek(partition, max(await reader.position(partition), end - RECENT_RECORDS))
         while not once or any([await reader.position(p) < end for p, end in ends.items()]):
-            batch = []
-            for records in (await reader.getmany(timeout_ms=1000)).values():
-                for record in records:
-                    with suppress(msgspec.DecodeError, UnicodeError):  # not moodstream's
-                        batch.append(_DECODER.decode(record.value or b""))
+            fetched = (await reader.getmany(timeout_ms=1000)).values()
+            batch = [t for records in fetched for r in records if (t := read_trend(r.value))]
+            await drop_deleted_examples(settings, [t for t in batch if isinstance(t, Alert)])
             yield batch

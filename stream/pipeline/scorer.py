@@ -48,7 +48,7 @@ class Scorer:
         self.post_model = ModelClient(settings, "post", settings.batch_size, _cost)
         self._video = VideoJudge(settings)
         self.video_model = self._video.model
-        self._media, self._cache, self._terms = media, cache, Terms(settings.terms)
+        self._media, self._cache, self.terms = media, cache, Terms(settings.terms)
         self._settings, self._sharing = settings, Sharing[Judged]()
 
     async def __aenter__(self) -> Self:
@@ -94,9 +94,9 @@ class Scorer:
     async def _score(self, post: Post, post_id: str) -> Result:
         problems: dict[str, str] = {}
         targets = None
-        if self._terms or post.targets:
+        if self.terms or post.targets:
             size = len(post.text or "") + OWN_TARGET_COST * len(post.targets or ())
-            targets = await aside_if_large(size, Targets, post, self._terms)
+            targets = await aside_if_large(size, Targets, post, self.terms)
         spans = targets.spans if targets else ()
         if post.images and (post.video or (await self.post_model.started()).reads_images):
             async with self._media.pictures(post.images) as media:

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable
 from functools import partial
 
+from cachetools import TTLCache
 from faust.types import EventT, Message
 
 from moodstream.feeds.events import Event, id_of
@@ -18,6 +19,9 @@ from moodstream.stream.service.lanes import Lane
 from moodstream.stream.service.ledger import OffsetLedger
 from moodstream.stream.service.outputs import Outputs
 from moodstream.stream.settings import WorkerSettings
+
+# How long, and for how many clips, an edit follows its original through `videos`.
+FOLLOW_SECONDS, MOST_FOLLOWED = 3600, 50_000
 
 
 class Delivery:
@@ -34,6 +38,7 @@ class Delivery:
         self._local, self._remote = InFlight(lane.in_flight), InFlight(lane.downloads_in_flight)
         self._consumed = metrics.CONSUMED.labels(lane.topic)
         self._latest_with_id: dict[str, asyncio.Task[None]] = {}
+        self._moved = TTLCache[int, bool](MOST_FOLLOWED, FOLLOW_SECONDS)
         self.in_flight: set[asyncio.Task[None]] = set()
         self.finished = 0
 
@@ -98,6 +103,14 @@ class Delivery:
             return bool(event.video.url) and not self._lane.moves_video
         return any(image.url for image in event.images or ())
 
+    def _moves(self, post: Post, post_id: str) -> bool:
+        """Scored here, an edit without the video would be overwritten by its slower original."""
+        if not self._lane.moves_video:
+            return False
+        if post.video:
+            self._moved[hash(post_id)] = True
+        return hash(post_id) in self._moved
+
     async def _parse(self, message: Message) -> list[Event]:
         if message.value is None:
             return []
@@ -116,13 +129,13 @@ class Delivery:
         parts: int,
     ) -> None:
         outcome: Result | Event = event
-        if isinstance(event, Post) and not (event.video and self._lane.moves_video):
+        if isinstance(event, Post) and not self._moves(event, post_id):
             outcome = await self._scorer.score(event, post_id)
         if earlier is not None:
             await earlier  # an edit's result must follow the one that it replaces
         try:
-            await self._outputs.write(outcome, post_id, message, whole_record=parts == 1)
+            await self._outputs.write(event, outcome, post_id, message, whole_record=parts == 1)
         except Exception as error:
             # If the writer itself is broken, this second write raises too, and ends the worker.
             rejected = await self._scorer.blame(error)
-            await self._outputs.write(rejected, post_id, message, whole_record=parts == 1)
+            await self._outputs.write(event, rejected, post_id, message, whole_record=parts == 1)

@@ -8,26 +8,36 @@ from moodstream.feeds.events import Event
 from moodstream.feeds.posts import Deleted, Post, Rejected, to_json
 from moodstream.stream import metrics
 from moodstream.stream.kafka.headers import carried_headers, published_ms
-from moodstream.stream.kafka.writer import Record, RecordTooLarge, Writer
+from moodstream.stream.kafka.writer import RecordTooLarge, Writer
 from moodstream.stream.records import Result, Source, failure
 from moodstream.stream.settings import WorkerSettings
-from moodstream.stream.trends.records import Mention
+from moodstream.stream.trends.recorder import Recorder
 
 _PRODUCE_SECONDS = metrics.STAGE.labels("produce")
+# A moved post's first offset, which tells it from an edit in the same millisecond.
+ORDER = "moodstream-order"
 
 
 class Outputs:
-    def __init__(self, settings: WorkerSettings, writer: Writer) -> None:
-        self._settings, self._writer = settings, writer
+    def __init__(self, settings: WorkerSettings, writer: Writer, recorder: Recorder) -> None:
+        self._settings, self._writer, self._recorder = settings, writer, recorder
 
     async def write(
-        self, outcome: Result | Event, post_id: str, message: Message, *, whole_record: bool
+        self,
+        event: Event,
+        outcome: Result | Event,
+        post_id: str,
+        message: Message,
+        *,
+        whole_record: bool,
     ) -> None:
-        """A Post is one with a video, on its way to `videos`."""
+        """An `outcome` that is a Post is on its way to `videos`."""
         started = time.perf_counter()
         try:
             if isinstance(outcome, Result):
-                await self._result(outcome, message)
+                await self._result(
+                    outcome, event.text if isinstance(event, Post) else None, message
+                )
             elif isinstance(outcome, Post):
                 await self._move(outcome, post_id, message, whole_record)
             elif isinstance(outcome, Deleted):
@@ -41,16 +51,9 @@ class Outputs:
         if not isinstance(outcome, Post):
             metrics.LATENCY.observe(max(time.time() - message.timestamp, 0))
 
-    async def _result(self, result: Result, message: Message) -> None:
+    async def _result(self, result: Result, text: str | None, message: Message) -> None:
         await self._writer.write(self._settings.sentiment_topic, result.id, to_json(result))
-        if result.terms:
-            published = _published_ms(message)
-            mention = Mention(result.id, published, result.terms, result.label, result.score)
-            # Never stamped before its post, so that a search by time finds all of a window.
-            stamp = max(published, int(time.time() * 1000))
-            await self._writer.send(
-                Record(self._settings.mentions_topic, None, to_json(mention), (), 0, stamp)
-            )
+        await self._recorder.record(result, text, _published_ms(message), _order(message))
         metrics.POSTS.labels("scored", result.label).inc()
         for warning in result.warnings:
             metrics.WARNINGS.labels(warning.code).inc()
@@ -58,6 +61,7 @@ class Outputs:
     async def _move(self, post: Post, post_id: str, message: Message, whole_record: bool) -> None:
         value = message.value if whole_record and message.value else to_json(post)
         headers = carried_headers(None if post.id else post_id, _published_ms(message))
+        headers.append((ORDER, b"%d" % _order(message)))
         await self._writer.write(self._settings.videos_topic, post_id, value, headers)
         metrics.POSTS.labels("moved", "").inc()
 
@@ -67,6 +71,11 @@ class Outputs:
         await self._writer.write(self._settings.errors_topic, post_id, to_json(record))
         metrics.POSTS.labels("rejected", "").inc()
         metrics.ERRORS.labels(rejected.code).inc()
+
+
+def _order(message: Message) -> int:
+    carried = dict(message.headers or ()).get(ORDER) or b""
+    return int(carried) if carried.isdigit() and len(carried) < 19 else message.offset
 
 
 def _published_ms(message: Message) -> int:

@@ -9,6 +9,7 @@ from contextlib import AsyncExitStack, suppress
 from itertools import starmap
 from typing import Any
 
+from moodstream.feeds.terms import Terms
 from moodstream.models.store.errors import ModelError
 from moodstream.models.store.folder import find_model, read_spec
 from moodstream.models.video.spec import VideoSpec
@@ -32,12 +33,17 @@ from moodstream.stream.service.outputs import Outputs
 from moodstream.stream.service.watchdog import Stalled, Watchdog
 from moodstream.stream.settings import WorkerSettings
 from moodstream.stream.trends.leader import TrendLeader
+from moodstream.stream.trends.recorder import Recorder
+from moodstream.stream.trends.settings import notify_urls
+from moodstream.stream.trends.term_list import create_terms_topic, terms_topic
+from moodstream.stream.trends.watched import Watched
 
 log = logging.getLogger(__name__)
 
 DRAIN_SECONDS = 20
 STOP_SECONDS = 5
 BROKER_RETRY_SECONDS = 3
+TERMS_SECONDS = 30
 LINGER_MS = 5
 # With Python's 700, the collector walks over the posts in flight many times a second.
 ALLOCATIONS_PER_COLLECTION = 50_000
@@ -77,6 +83,7 @@ class Worker:
         await stack.enter_async_context(serve_http(settings, self._health, self._readiness))
         await asyncio.to_thread(_check_video_model, settings.video_model)
         await self._create_topics()
+        await (watched := Watched(settings)).declare()
         log.info("Loading the model")
         cache = (
             VerdictCache(settings.redis_url, settings.cache_seconds) if settings.redis_url else None
@@ -87,13 +94,17 @@ class Worker:
         producer = await stack.enter_async_context(new_producer(settings, linger_ms=LINGER_MS))
         writer = Writer(producer)
         offsets = await stack.enter_async_context(new_consumer(settings))
-        topics = self._topic_watch = TopicWatch(offsets._client, _topics_in_use(settings))
+        topics = self._topic_watch = TopicWatch(
+            offsets._client, [*settings.topics, terms_topic(settings)]
+        )
         topics.listeners.append(lambda *_: producer.client.force_metadata_update())
         await topics.look()  # before any reading, so that no change falls in between
+        await self._follow_terms(watched, topics, scorer)
+        outputs = Outputs(settings, writer, Recorder(settings, writer, watched))
         reading: dict[App, Delivery] = {}
         stack.push_async_callback(lambda: asyncio.gather(*starmap(self._drain, reading.items())))
         for lane in lanes_of(settings):
-            delivery = Delivery(settings, lane, scorer, Outputs(settings, writer), self._end)
+            delivery = Delivery(settings, lane, scorer, outputs, self._end)
             app = build_app(settings, lane, delivery, self._end)
             reading[app] = delivery
             await app.start()
@@ -102,9 +113,9 @@ class Worker:
             self._spawn(self._watchdogs[-1].watch())
             log.info("Reading %s as a member of the group %s", lane.topic, lane.group)
         self._spawn(topics.watch())
-        if settings.terms:
-            groups = {lane.topic: lane.group for lane in lanes_of(settings)}
-            self._spawn(TrendLeader(settings, groups, writer, topics).run())
+        groups = {lane.topic: lane.group for lane in lanes_of(settings)}
+        self._spawn(TrendLeader(settings, groups, producer, topics, watched).run())
+        self._start_notifiers(topics)
         gc.freeze()
         gc.set_threshold(ALLOCATIONS_PER_COLLECTION)
         self._scorer = scorer
@@ -113,10 +124,30 @@ class Worker:
     async def _create_topics(self) -> None:
         while True:
             try:
-                return await create_topics(self._settings, _topics_in_use(self._settings))
+                await create_topics(self._settings, self._settings.topics)
+                return await create_terms_topic(self._settings)
             except BrokerUnreachable as error:
                 log.warning("Waiting: %s", error)
                 await asyncio.sleep(BROKER_RETRY_SECONDS)
+
+    async def _follow_terms(self, watched: Watched, topics: TopicWatch, scorer: Scorer) -> None:
+        """Returns when the scorer has the terms as they are now, after the model's loading."""
+        known = asyncio.Event()
+
+        def take(terms: Terms) -> None:
+            scorer.terms = terms
+            known.set()
+
+        scorer.terms = watched.terms
+        self._spawn(watched.follow(topics, take))
+        with suppress(TimeoutError):  # their topic may be gone, which /readyz will say
+            await asyncio.wait_for(known.wait(), TERMS_SECONDS)
+
+    def _start_notifiers(self, topics: TopicWatch) -> None:
+        for number, url in enumerate(notify_urls(self._settings.notify), start=1):
+            from moodstream.stream.trends.notifier import Notifier  # Apprise is slow to import
+
+            self._spawn(Notifier(self._settings, topics, url, number).run())
 
     async def _keep_model_alive(self, scorer: Scorer) -> None:
         while True:
@@ -162,11 +193,6 @@ def exit_status(fault: BaseException | None) -> int:
     if isinstance(fault, StartupError) and not isinstance(fault, ModelCrashed):
         return 2
     return 1 if fault else 0
-
-
-def _topics_in_use(settings: WorkerSettings) -> list[str]:
-    unused = () if settings.terms else (settings.mentions_topic, settings.trends_topic)
-    return [topic for topic in settings.topics if topic not in unused]
 
 
 def _check_video_model(name: str) -> None:

@@ -1,100 +1,235 @@
-"""Closing windows from the log of mentions. It is the only state, so any worker can take over."""
+"""Closing windows from the log of mentions. It is the only state, so any worker can take over.
+
+Windows are held in blocks. A checkpoint says where in the log each block's records lie, so a
+takeover or a late post reads a few blocks, however long the log is.
+"""
 
 import asyncio
 import time
-from collections import defaultdict
-from collections.abc import AsyncIterator
-from dataclasses import dataclass
+from collections import deque
+from collections.abc import Iterable
+from itertools import pairwise
+from typing import NamedTuple, Self
 
 import msgspec
-from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 
-from moodstream.stream.kafka.clients import read_range
-from moodstream.stream.settings import WorkerSettings
-from moodstream.stream.trends.records import Mention, Trend
-from moodstream.stream.trends.tally import Mentions, Past, close_window
+from moodstream.stream.trends.alarm import HISTORY, Alarm, Finding
+from moodstream.stream.trends.log import Log
+from moodstream.stream.trends.mentions import Checkpoint, checkpoint_in, copies_in
+from moodstream.stream.trends.records import Alert, TrendWindow, moment
+from moodstream.stream.trends.tally import NO_POSTS
+from moodstream.stream.trends.windows import REACH, Windows
 
-# The windows that say what is usual, and in which a repeated id is recognised.
-PAST_WINDOWS = 30
-# Bounds the mentions in memory while a backlog of windows is closed.
-MENTIONS_AT_ONCE = 200_000
+BLOCK = REACH  # windows
+# Reading this many records for nothing costs about as much as one more fetch.
+NEAR_RECORDS = 2000
+MOST_RANGES = 8
+# For the reasons of an alert, and as many again of the usual posts.
+MOST_POSTS_READ = 5000
+# A late post raises no alert about a window that lies this far behind the newest.
+STALE_MS = 86_400_000
 
-_DECODER = msgspec.json.Decoder(Mention)
 
+class Raised(NamedTuple):
+    """An alert without its reasons, and the offsets of the mentions in which to seek them."""
 
-@dataclass
-class _Open:
-    first_offset: int
-    last_written_ms: int = 0
-    mentions: int = 0
+    alert: Alert
+    now: list[int]
+    usual: list[int]
 
 
 class Counting:
-    def __init__(self, settings: WorkerSettings, reader: AIOKafkaConsumer, position: int) -> None:
-        """Every window with a mention before `position` only has been closed."""
-        self._reader, self._position = reader, position
-        self._partition = TopicPartition(settings.mentions_topic, 0)
-        self._width = settings.trend_seconds * 1000
-        self._grace = settings.trend_grace_seconds * 1000
-        self._open: dict[int, _Open] = {}
-        self._past: dict[int, Past] = {}
+    def __init__(self, log: Log, grace_ms: int, state: Checkpoint) -> None:
+        self._log, self._grace, self._state, self._width = log, grace_ms, state, state.width_ms
+        self._alarm, self._windows = Alarm(state.episodes), Windows()
+        self._blocks: set[int] = set()
+        self._lately_used = deque[set[int]](maxlen=3)
+        self._last_written_ms: dict[int, int] = {}
+        self._published: dict[int, dict[str, TrendWindow]] = {}
 
-    @property
-    def safe_offset(self) -> int:
-        return min((found.first_offset for found in self._open.values()), default=self._position)
+    @classmethod
+    async def resumed(cls, log: Log, width_ms: int, grace_ms: int, committed: int) -> Self:
+        """`committed` is a checkpoint's offset, or one before which all has been counted."""
+        saved = None
+        async for record in log.read(committed, min(committed + 1, await log.end())):
+            saved = checkpoint_in(record)
+        if saved and saved.width_ms == width_ms:
+            return cls(log, grace_ms, saved)
+        counted = min([saved.position, *saved.open.values()]) if saved else committed
+        counting = cls(log, grace_ms, state := Checkpoint(width_ms=width_ms))
+        await counting._read_to(min(counted, await log.end()))
+        ended = int(time.time() * 1000) // width_ms - 1
+        state.newest, state.open = min(max(state.open, default=0), ended), {}
+        counting._last_written_ms.clear()
+        return counting
+
+    def checkpoint(self) -> Checkpoint:
+        return msgspec.structs.replace(self._state, episodes=self._alarm.episodes)
+
+    def ongoing(self) -> set[tuple[str, str]]:
+        """The term and direction of each alert that is not over."""
+        now = int(time.time() * 1000) // self._width
+        found = ((term, self._alarm.ongoing(term, now)) for term in self._alarm.episodes)
+        return {(term, episode.direction) for term, episode in found if episode}
 
     async def catch_up(self) -> None:
-        """Note which windows have new mentions. A late one opens its window again."""
-        end = (await self._reader.end_offsets([self._partition]))[self._partition]
-        async for record, start, _ in self._read(self._position, end):
-            window = self._open.setdefault(start, _Open(record.offset))
-            window.last_written_ms, window.mentions = record.timestamp, window.mentions + 1
-            self._past.pop(start, None)
-        self._position = end
+        await self._read_to(await self._log.end())
 
     def due(self, oldest_waiting_ms: float) -> list[int]:
-        """The windows that have ended, that no worker lags behind, and that have gone quiet."""
-        now, starts, room = time.time() * 1000, [], MENTIONS_AT_ONCE
-        for start, window in sorted(self._open.items()):
-            passed = start + self._width + self._grace <= min(now, oldest_waiting_ms)
-            if passed and window.last_written_ms + self._grace <= now and room > 0:
-                starts.append(start)
-                room -= window.mentions
-        return starts
+        """One block's windows that have ended, that no worker lags behind, and that are quiet."""
+        now = time.time() * 1000
+        numbers = [
+            number
+            for number in sorted(self._state.open)
+            if (number + 1) * self._width + self._grace <= min(now, oldest_waiting_ms)
+            and self._last_written_ms.get(number, 0) + self._grace <= now
+        ]
+        return [number for number in numbers if number // BLOCK == numbers[0] // BLOCK]
 
-    async def close(self, starts: list[int]) -> list[Trend]:
-        needed = {at for start in starts for at in (*self._before(start), start)}
-        unread = needed - self._past.keys() | {*starts}
-        found: dict[int, Mentions] = defaultdict(Mentions)
-        asked = await self._reader.offsets_for_times({self._partition: max(min(unread), 0)})
-        if first := asked[self._partition]:
-            async for _, start, mention in self._read(first.offset, self._position):
-                if start in unread:
-                    found[start].add(mention)
-        trends: list[Trend] = []
-        for start in sorted(unread):
-            self._past[start] = Past(found[start])
-            if start in starts:
-                past = [self._past[at] for at in self._before(start)]
-                trends += close_window(start, start + self._width, found[start], past)
-                del self._open[start]
+    async def close(self, numbers: list[int]) -> tuple[list[TrendWindow], list[Raised]]:
+        state, changed = self._state, dict[int, set[str]]()
+        incomplete = await self._forget_expired()
+        used = await self._hold(numbers[0] - HISTORY, numbers[-1] + REACH)
+        for number in numbers:
+            for at, terms in self._windows.take_news(number).items():
+                changed[at] = changed.get(at, set()) | terms
             await asyncio.sleep(0)  # posts go on flowing
-        kept = self._before(max(self._past) + self._width)
-        self._past = {start: past for start, past in self._past.items() if start in kept}
-        return trends
+        used |= await self._hold(numbers[0], max(changed, default=0) + REACH)
+        windows, raised, closed_before = [], [], state.newest
+        state.newest = max(state.newest, numbers[-1])
+        for number, terms in sorted(changed.items()):
+            again = number <= closed_before
+            # The first is still open. The second would replace a whole count with a part.
+            if (number > state.newest) or (again and number <= incomplete):
+                continue
+            windows += self._records(number, terms, again)
+            if number in numbers and (state.newest - number) * self._width <= STALE_MS:
+                raised += await self._judge(number, terms & self._windows.tallies(number).keys())
+        for number in numbers:
+            del state.open[number]
+            self._last_written_ms.pop(number, None)
+        self._alarm.forget_before(state.newest - HISTORY - STALE_MS // self._width)
+        self._release_all_but(used)
+        return windows, raised
 
-    def _before(self, start: int) -> range:
-        return range(start - PAST_WINDOWS * self._width, start, self._width)
+    async def _read_to(self, end: int) -> None:
+        """Note which windows have news. A late post opens its window again."""
+        state = self._state
+        async for record in self._log.read(state.position, end):
+            for copy in copies_in(record):
+                number = copy.published_ms // self._width
+                state.open.setdefault(number, record.offset)
+                self._last_written_ms[number] = record.timestamp
+                _include(state.places.setdefault(number // BLOCK, []), record.offset)
+                if number // BLOCK in self._blocks:
+                    self._windows.add(number, copy, record.offset, is_news=True)
+        state.position = max(state.position, end)
 
-    async def _read(
-        self, first: int, end: int
-    ) -> AsyncIterator[tuple[ConsumerRecord, int, Mention]]:
-        if first >= end:
-            return
-        async for batch in read_range(self._reader, self._partition, first, end):
-            for record in batch:
-                try:
-                    mention = _DECODER.decode(record.value or b"")
-                except (msgspec.DecodeError, UnicodeError):
-                    continue  # not moodstream's
-                yield record, mention.published_ms // self._width * self._width, mention
+    async def _hold(self, first: int, last: int) -> set[int]:
+        """Have the blocks of these windows in memory."""
+        wanted = set(range(first // BLOCK, last // BLOCK + 1))
+        missing, state = wanted - self._blocks, self._state
+        for start, end in merged(r for block in missing for r in state.places.get(block, ())):
+            async for record in self._log.read(start, end):
+                for copy in copies_in(record):
+                    if (number := copy.published_ms // self._width) // BLOCK in missing:
+                        is_news = record.offset >= state.open.get(number, state.position)
+                        self._windows.add(number, copy, record.offset, is_news=is_news)
+        self._blocks |= missing
+        return wanted
+
+    def _release_all_but(self, used: set[int]) -> None:
+        self._lately_used.append(used)
+        newest = self._state.newest
+        live = range((newest - HISTORY) // BLOCK, newest // BLOCK + 2)
+        for block in self._blocks.difference(live, *self._lately_used):
+            self._blocks.remove(block)
+            self._windows.drop(numbers := range(block * BLOCK, (block + 1) * BLOCK))
+            for number in numbers:
+                self._published.pop(number, None)
+
+    async def _forget_expired(self) -> int:
+        """Returns the last window of which retention may have taken some records."""
+        if not (start := await self._log.start()):
+            return -1
+        places = self._state.places
+        for block in [block for block, ranges in places.items() if ranges[-1][1] <= start]:
+            del places[block]
+        stamps = [record.timestamp async for record in self._log.read(start, start + 1)]
+        return stamps[0] // self._width if stamps else -1
+
+    def _records(self, number: int, terms: set[str], again: bool) -> list[TrendWindow]:
+        """Those that differ from what is known to be on the topic."""
+        tallies, published = self._windows.tallies(number), self._published.setdefault(number, {})
+        start, end = moment(number * self._width), moment((number + 1) * self._width)
+        records = []
+        for term in sorted(terms):
+            found = tallies.get(term, NO_POSTS)
+            record = TrendWindow(
+                term=term,
+                start=start,
+                end=end,
+                posts=found.posts,
+                labels=found.labels,
+                mean_score=found.mean_score,
+            )
+            if (found.posts or again) and record != published.get(term):
+                records.append(record)
+            published[term] = record
+        return records
+
+    async def _judge(self, number: int, terms: set[str]) -> list[Raised]:
+        past = []
+        # A window without a single record may be an outage, and says nothing of what is usual.
+        for at in filter(self._windows.__contains__, range(number - HISTORY, number + 1)):
+            past.append((at, self._windows.tallies(at)))
+            await asyncio.sleep(0)
+        raised = []
+        for term in sorted(terms):
+            history = [(at, tallies.get(term, NO_POSTS)) for at, tallies in past]
+            if finding := self._alarm.judge(term, history):
+                raised.append(await self._raise(term, finding))
+            await asyncio.sleep(0)
+        return raised
+
+    async def _raise(self, term: str, finding: Finding) -> Raised:
+        first, last = finding.windows[0], finding.windows[-1]
+        since, start, end = (moment(at * self._width) for at in (first, last, last + 1))
+        return Raised(
+            finding.alert(term=term, since=since, start=start, end=end),
+            await self._offsets(term, finding.windows),
+            await self._offsets(term, finding.usual_windows),
+        )
+
+    async def _offsets(self, term: str, numbers: list[int]) -> list[int]:
+        """The latest windows' are enough."""
+        offsets: list[int] = []
+        for number in reversed(numbers):
+            posts = self._windows.posts(number)
+            offsets += sorted((post.offset for post in posts if term in post.terms), reverse=True)
+            if len(offsets) >= MOST_POSTS_READ:
+                break
+            await asyncio.sleep(0)
+        return offsets[:MOST_POSTS_READ]
+
+
+def merged(ranges: Iterable[list[int]]) -> list[list[int]]:
+    """Ranges of offsets, joined where they are near."""
+    joined: list[list[int]] = []
+    for start, end in sorted(ranges):
+        if joined and start - joined[-1][1] < NEAR_RECORDS:
+            joined[-1][1] = max(joined[-1][1], end)
+        else:
+            joined.append([start, end])
+    return joined
+
+
+def _include(ranges: list[list[int]], offset: int) -> None:
+    if ranges and offset - ranges[-1][1] < NEAR_RECORDS:
+        ranges[-1][1] = offset + 1
+        return
+    ranges.append([offset, offset + 1])
+    if len(ranges) > MOST_RANGES:
+        before, after = min(pairwise(ranges), key=lambda pair: pair[1][0] - pair[0][1])
+        before[1] = after[1]
+        ranges.remove(after)

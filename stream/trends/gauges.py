@@ -1,25 +1,42 @@
 """Each watched term's latest window, for Prometheus."""
 
+from collections.abc import Collection
 from datetime import datetime
+from itertools import product
 
-from moodstream.feeds.terms import Terms
 from moodstream.stream import metrics
 from moodstream.stream.settings import WorkerSettings
 from moodstream.stream.trends.records import Alert, Trend
 
 # A term with no posts has no window, and its last one must not stand for ever.
 WINDOWS_SHOWN = 2
+_DIRECTIONS = ("negative", "positive")
 
 
 class TermGauges:
     def __init__(self, settings: WorkerSettings) -> None:
         # Only the operator's own terms become labels, whatever the topic holds.
-        self._terms = set(Terms(settings.terms).names)
+        self._terms = set[str]()
         self._lifetime = WINDOWS_SHOWN * settings.trend_seconds + settings.trend_grace_seconds
         self._shown: dict[str, tuple[datetime, float]] = {}
-        for term in self._terms:
-            for direction in ("negative", "positive"):
-                metrics.TERM_ALERTS.labels(term, direction)
+        self._ongoing = set[tuple[str, str]]()
+
+    def watch(self, terms: Collection[str]) -> None:
+        for term in self._terms.difference(terms):
+            self._hide(term)
+            for series in (metrics.TERM_ALERTS, metrics.TERM_IN_ALERT):
+                series.remove_by_labels({"term": term})
+        for labels in product({*terms} - self._terms, _DIRECTIONS):
+            metrics.TERM_ALERTS.labels(*labels)
+            metrics.TERM_IN_ALERT.labels(*labels)
+        self._terms = set(terms)
+
+    def show_episodes(self, ongoing: set[tuple[str, str]]) -> None:
+        ongoing = {labels for labels in ongoing if labels[0] in self._terms}
+        for labels in self._ongoing ^ ongoing:
+            if labels[0] in self._terms:
+                metrics.TERM_IN_ALERT.labels(*labels).set(labels in ongoing)
+        self._ongoing = ongoing
 
     def show(self, trend: Trend, now: float) -> None:
         if (term := trend.term) not in self._terms:
@@ -41,6 +58,7 @@ class TermGauges:
 
     def clear(self) -> None:
         self.expire(float("inf"))
+        self.show_episodes(set())
 
     def _hide(self, term: str) -> None:
         self._shown.pop(term, None)

@@ -1,20 +1,12 @@
-"""What goes on `sentiment-mentions` and `sentiment-trends`."""
+"""What goes on `sentiment-trends`."""
 
 from datetime import UTC, datetime
-from typing import Annotated, Literal
+from typing import Literal
 
 import msgspec
 
-
-class Mention(msgspec.Struct):
-    """A scored post that names a watched term. Workers write these, and one of them counts."""
-
-    id: str
-    published_ms: Annotated[int, msgspec.Meta(ge=0, lt=10**14)]
-    terms: list[str]
-    label: str
-    score: Annotated[float, msgspec.Meta(ge=-1, le=1)] | None
-    version: Literal[1] = 1
+Direction = Literal["negative", "positive"]
+Cause = Literal["mood", "surge"]
 
 
 class _Trend(msgspec.Struct, kw_only=True, tag_field="kind"):
@@ -36,17 +28,58 @@ class TrendWindow(_Trend, tag="window", kw_only=True):
     mean_score: float | None
 
 
-class Alert(_Trend, tag="alert", kw_only=True):
-    """A window whose mean score differs from that of the windows before it, beyond chance."""
+class Example(msgspec.Struct):
+    """An excerpt of a post. `copies` counts it and its reposts."""
 
-    direction: Literal["negative", "positive"]
+    id: str
+    text: str
+    score: float | None
+    copies: int
+
+
+class Alert(_Trend, tag="alert", kw_only=True):
+    """A change beyond chance, seen in this window. Its figures run from `since` to `end`."""
+
+    direction: Direction
     mean_score: float
     usual_score: float
     usual_posts: int
+    since: datetime | None = None
+    causes: list[Cause] = msgspec.field(default_factory=lambda: ["mood"])
+    negative_posts: int | None = None
+    usual_negative_posts: float | None = None
+    phrases: list[str] = []
+    examples: list[Example] = []
+
+    @property
+    def change(self) -> str:
+        """In words, to follow the term's name."""
+        parts = []
+        if "surge" in self.causes:
+            usual = self.usual_negative_posts or 0
+            against = f"{usual:,.0f}" if usual >= 1 else "next to none"
+            parts.append(f"had {self.negative_posts:,} negative posts (usually {against})")
+        if "mood" in self.causes:
+            verb = "fell" if self.direction == "negative" else "rose"
+            parts.append(f"{verb} from {self.usual_score:+.2f} to {self.mean_score:+.2f}")
+        return ", and its mood ".join(parts)
 
 
 Trend = TrendWindow | Alert
+_DECODER = msgspec.json.Decoder(Trend)
+
+
+def read_trend(value: bytes | None) -> Trend | None:
+    """None for a record that is not moodstream's."""
+    try:
+        return _DECODER.decode(value or b"")
+    except (msgspec.DecodeError, UnicodeError):
+        return None
 
 
 def moment(milliseconds: int) -> datetime:
     return datetime.fromtimestamp(milliseconds / 1000, UTC)
+
+
+def milliseconds(at: datetime) -> int:
+    return round(at.timestamp() * 1000)

@@ -1,10 +1,26 @@
 """The settings of trends, which `KafkaSettings` and `WorkerSettings` take in."""
 
+import re
 from typing import Annotated
 
-from pydantic import BaseModel, Field
+from pydantic import AfterValidator, BaseModel, Field, SecretStr
 
+EXCERPT_CHARS = 300
 KafkaName = Annotated[str, Field(pattern=r"^[a-zA-Z0-9._-]{1,249}$")]
+
+
+def notify_urls(listing: SecretStr) -> list[str]:
+    """A comma parts two URLs only before a scheme, since one may list several recipients."""
+    parts = re.split(r"\s+|,+(?=\s|\w+://)", listing.get_secret_value())
+    return list(dict.fromkeys(filter(None, parts)))
+
+
+def _check_notify(listing: SecretStr) -> SecretStr:
+    for number, url in enumerate(notify_urls(listing), start=1):
+        from moodstream.stream.trends.endpoint import Endpoint  # Apprise is slow to import
+
+        Endpoint(url, number)
+    return listing
 
 
 class TrendTopics(BaseModel):
@@ -15,3 +31,14 @@ class TrendTopics(BaseModel):
 class TrendOptions(BaseModel):
     trend_seconds: int = Field(60, gt=0, le=86_400, description="The length of a trend window.")
     trend_grace_seconds: int = Field(5, gt=0, description="How long a window waits for late posts.")
+    excerpt_chars: int = Field(
+        EXCERPT_CHARS,
+        ge=0,
+        le=2000,
+        description="Kept of a post to explain alerts; 0 keeps no text.",
+    )
+    notify: Annotated[SecretStr, AfterValidator(_check_notify)] = Field(
+        SecretStr(""),
+        description="An Apprise URL for alerts, such as slack://... Repeatable.",
+        json_schema_extra={"repeatable": True},
+    )

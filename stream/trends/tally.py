@@ -1,70 +1,62 @@
-"""From mentions to a window's records. The outcome depends on the mentions, not on their order."""
+"""What is kept of a term's posts in a stretch of time."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+import math
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
 
 from moodstream.stream.records import DECIMALS
-from moodstream.stream.trends.records import Alert, Mention, Trend, TrendWindow, moment
-from moodstream.stream.trends.shifts import Scores, has_shifted, pooled, summarise
+
+LEVELS = np.linspace(-1, 1, 41)
 
 
-class Mentions:
-    """Those of one window. A repeat or an edit replaces the earlier one."""
+class Tally(NamedTuple):
+    labels: dict[str, int]
+    posts: int
+    negative: int
+    scored: int  # a model without a positive and a negative class gives no score
+    total: float
+    levels: np.ndarray  # how many scores are nearest each of LEVELS
 
-    def __init__(self) -> None:
-        self.by_id: dict[str, Mention] = {}
-
-    def add(self, mention: Mention) -> None:
-        known = self.by_id.get(mention.id)
-        if known is None or mention.published_ms >= known.published_ms:
-            self.by_id[mention.id] = mention
-
-
-class Past:
-    """What later windows need of one: who was counted, and each term's scores."""
-
-    def __init__(self, mentions: Mentions) -> None:
-        self.ids = {hash(post_id) for post_id in mentions.by_id}
-        self.scores = {t: _scores(found) for t, found in _by_term(mentions.by_id.values()).items()}
+    @property
+    def mean_score(self) -> float | None:
+        return round(self.total / self.scored, DECIMALS) if self.scored else None
 
 
-def close_window(start: int, end: int, mentions: Mentions, past: Sequence[Past]) -> Iterator[Trend]:
-    """A post that an earlier window counted does not count again."""
-    ids = {hash(post_id) for post_id in mentions.by_id}
-    counted = set().union(*(ids & window.ids for window in past))
-    fresh = (mention for post_id, mention in mentions.by_id.items() if hash(post_id) not in counted)
-    for term, found in sorted(_by_term(fresh).items()):
-        scores, before = _scores(found), [w.scores[term] for w in past if term in w.scores]
-        window = TrendWindow(
-            term=term,
-            start=moment(start),
-            end=moment(end),
-            posts=len(found),
-            labels=dict(sorted(Counter(mention.label for mention in found).items())),
-            mean_score=round(scores.mean, DECIMALS) if scores.posts else None,
-        )
-        yield window
-        if has_shifted(scores, before):
-            usual = pooled(before)
-            yield Alert(
-                term=term,
-                start=window.start,
-                end=window.end,
-                posts=window.posts,
-                direction="negative" if scores.mean < usual.mean else "positive",
-                mean_score=round(scores.mean, DECIMALS),
-                usual_score=round(usual.mean, DECIMALS),
-                usual_posts=usual.posts,
-            )
+def tally(verdicts: Sequence[tuple[str, float | None]]) -> Tally:
+    """Of each post's label and score."""
+    labels = Counter(label for label, _ in verdicts)
+    scores = [score for _, score in verdicts if score is not None]
+    nearest = np.rint((np.array(scores) + 1) / 2 * (len(LEVELS) - 1)).astype(int)
+    return Tally(
+        dict(sorted(labels.items())),
+        len(verdicts),
+        labels["negative"],
+        len(scores),
+        math.fsum(scores),
+        np.bincount(nearest, minlength=len(LEVELS)).astype(np.int32),
+    )
 
 
-def _by_term(mentions: Iterable[Mention]) -> dict[str, list[Mention]]:
-    grouped = defaultdict(list)
-    for mention in mentions:
-        for term in mention.terms:
-            grouped[term].append(mention)
-    return grouped
+NO_POSTS = tally([])
 
 
-def _scores(mentions: list[Mention]) -> Scores:
-    return summarise([mention.score for mention in mentions if mention.score is not None])
+class Stretch:
+    """Several windows together."""
+
+    def __init__(self, windows: Sequence[Tally]) -> None:
+        self.windows = windows
+        self.posts = sum(window.posts for window in windows)
+        self.negative = sum(window.negative for window in windows)
+        self.scored = sum(window.scored for window in windows)
+        self.mean = sum(window.total for window in windows) / max(self.scored, 1)
+
+    def __len__(self) -> int:
+        return len(self.windows)
+
+    @cached_property
+    def levels(self) -> np.ndarray:
+        return np.sum([window.levels for window in self.windows], axis=0)

@@ -93,6 +93,7 @@ tests:
       - {series: 'moodstream_consumer_lag_records{instance="a", topic="posts"}', values: 30000+500x100}
       - {series: 'moodstream_model_restarts_total{instance="a"}', values: 0+1x100}
       - {series: 'moodstream_term_alerts_total{term="acme", direction="negative"}', values: 0x75 1x25}
+      - {series: 'moodstream_notifications_total{outcome="failed"}', values: 0+1x100}
     alert_rule_test:
       - alertname: MoodstreamLagging
         eval_time: 20m
@@ -114,3 +115,8 @@ tests:
         exp_alerts:
           - exp_labels: {severity: info, term: acme}
             exp_annotations: {summary: Sentiment about acme has fallen.}
+      - alertname: MoodstreamNotifyFailing
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: An alert waits for an endpoint that does not take it.}

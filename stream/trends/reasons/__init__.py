@@ -1,0 +1,1 @@
+"""Why a term's posts read as they do: their phrases, and telling examples."""
