@@ -1,0 +1,1 @@
+"""`moodstream report`: from scored posts to one page."""
