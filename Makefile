@@ -12,7 +12,7 @@ demo: install
 	@$(BIN)/moodstream demo
 
 test: install lint
-	@sh scripts/install-programs.sh kcat promtool
+	@sh scripts/install-programs.sh kcat promtool chromium
 	@# The tests start hundreds of processes, which may be told to keep no bytecode themselves.
 	@$(BIN)/python -m compileall -q moodstream models stream train kernels
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
@@ -40,7 +40,8 @@ model: runs/default/model.json runs/default-video/model.json runs/default-video-
 	cp $(addprefix runs/default-video-no-voice/,$(MODEL_FILES)) models/shipped/video-no-voice/
 
 runs/default-heads/model.json: | runs/default-text/model.json
-runs/default/model.json: | runs/default-heads/model.json
+runs/default-mix/model.json: | runs/default-heads/model.json
+runs/default/model.json: | runs/default-mix/model.json
 runs/default-video-text/model.json: | runs/default-text/model.json
 runs/default-video/model.json: | runs/default-video-text/model.json
 runs/default-video-no-voice/model.json: | runs/default-video-text/model.json

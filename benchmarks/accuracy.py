@@ -33,8 +33,6 @@ def main(
     split, rng = "test" if test else "dev", random.Random(0)
     mvsa = read_posts(data_dir / "mvsa-single" / f"{split}.jsonl")
     tweets = read_posts(data_dir / "tweets" / f"{split}.jsonl")
-    dev = read_posts(data_dir / "mvsa-single" / "dev.jsonl")
-    pictures = [post["images"] for post in dev if post["label"] == "neutral"]
     others = rng.sample(mvsa, len(mvsa))
     sets = {
         "mvsa": mvsa,
@@ -44,7 +42,6 @@ def main(
         "mvsa, text alone": [post | {"images": None} for post in mvsa],
         "mvsa, image alone": [post | {"text": None} for post in mvsa],
         "tweets": tweets,
-        "tweets, neutral picture": [post | {"images": rng.choice(pictures)} for post in tweets],
     }
     if test:
         sets["multilingual"] = read_posts(data_dir / "tweets-multilingual" / "dev.jsonl")
@@ -63,13 +60,6 @@ def main(
             f1 = measure("macro_f1", truth["multilingual"][chosen], found["multilingual"][chosen])
             print(f"{language}: macro F1 {f1:.1f}")
 
-    neutral = found["tweets"].argmax(1) == 1
-    shares = (
-        np.bincount(found["tweets, neutral picture"][neutral].argmax(1), minlength=3)
-        / neutral.sum()
-    )
-    spread = ", ".join(f"{share:.1%} {label}" for label, share in zip(LABELS, shares, strict=True))
-    print(f"Tweets called neutral, given a neutral picture: {spread}")
     few = {"tweets": tweets[:300], "mvsa": mvsa[:30]}
     alone = score(few, "--post-model", post_model, "--batch-size", "1")
     change = max(np.abs(alone[name] - found[name][: len(few[name])]).max() for name in few)

@@ -1,5 +1,6 @@
 #!/bin/sh
-# Installs those of the named programs (java, mvn, redis-server, kcat, promtool) that are not on PATH.
+# Installs those of the named programs that are not on PATH: java, mvn, redis-server, kcat,
+# promtool, chromium.
 set -eu
 
 has() { command -v "$1" >/dev/null 2>&1; }

@@ -161,6 +161,7 @@ class ScoringSettings(Settings):
     model_timeout_seconds: float = Field(
         120, gt=0, description="A model process that is silent this long is restarted."
     )
+    image_text: bool = Field(True, description="Read the words in pictures.")
     terms: TermList = Field("", description="Terms to watch, such as: acme|@acmehelp,#launch")
     allowed_networks: Annotated[str, _checked_by(ip_network, listed=True)] = Field(
         "", description="Non-public networks that media URLs may reach, such as 10.1.0.0/16."

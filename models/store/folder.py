@@ -21,7 +21,7 @@ SHIPPED = Path(__file__).parents[1] / "shipped"
 
 # Raise it with any change to text preparation, image decoding or windows that can move a result:
 # cached results and cached training features are keyed by it.
-PREPROCESSING_VERSION = 3
+PREPROCESSING_VERSION = 4
 
 
 def find_model(name: str, role: Literal["post", "video"]) -> Path:

@@ -51,8 +51,8 @@ class Printer:
         notes += [f"{target['term']}: {target['label']}" for target in targets]
         notes += ["cached"] * record["cached"]
         detail = " ".join([*(f"[{note}]" for note in notes), text[:500]])
-        if transcript := record.get("transcript"):
-            detail += f' "{transcript[:500]}"'
+        for words in filter(None, map(record.get, ("transcript", "image_text"))):
+            detail += f' "{" ".join(words[:500].splitlines())}"'
         modalities = "+".join(record["modalities"])
         self._row(
             record["id"], record["label"], score, modalities, detail, whole=bool(record["warnings"])

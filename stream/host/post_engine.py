@@ -52,7 +52,7 @@ class PostEngine(Engine):
         )
         text, image = spec.architecture.text, spec.architecture.image
         self._rows_in_a_turn = max(TOKENS_PER_CORE // (text.window if text else 1), 1) * self.cores
-        reads = bool(getattr(settings, "image_text", True) and text and image)
+        reads = bool(settings.image_text and text and image)
         self._sight = Sight(
             self._runtime,
             image.size if image else 0,

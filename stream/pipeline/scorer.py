@@ -6,6 +6,8 @@ import traceback
 from collections.abc import Awaitable, Callable
 from typing import Self
 
+import msgspec
+
 from moodstream.feeds.bugs import is_shortage, place_of
 from moodstream.feeds.events import Event, parse_events
 from moodstream.feeds.limits import FeedOptions
@@ -93,10 +95,7 @@ class Scorer:
 
     async def _score(self, post: Post, post_id: str) -> Result:
         problems: dict[str, str] = {}
-        targets = None
-        if self.terms or post.targets:
-            size = len(post.text or "") + OWN_TARGET_COST * len(post.targets or ())
-            targets = await aside_if_large(size, Targets, post, self.terms)
+        targets = await self._targets(post) if self.terms or post.targets else None
         spans = targets.spans if targets else ()
         if post.images and (post.video or (await self.post_model.started()).reads_images):
             async with self._media.pictures(post.images) as media:
@@ -113,8 +112,7 @@ class Scorer:
         if verdict.outputs:
             result = _result(post, post_id, verdict, cached, warnings)
             if targets:
-                heard = verdict.outputs.get("transcript", "")
-                await aside_if_large(len(heard), targets.add_to, result, verdict.targets, heard)
+                await self._add_targets(result, post, targets, verdict)
             return result
         if warnings:
             raise Rejected("media_failed", "; ".join(warning.message for warning in warnings))
@@ -122,6 +120,22 @@ class Scorer:
         raise Rejected(
             "unsupported", f"the post has only {only}, which {verdict.model} cannot read"
         )
+
+    async def _targets(self, post: Post) -> Targets:
+        size = len(post.text or "") + OWN_TARGET_COST * len(post.targets or ())
+        return await aside_if_large(size, Targets, post, self.terms)
+
+    async def _add_targets(
+        self, result: Result, post: Post, targets: Targets, verdict: Verdict
+    ) -> None:
+        heard = verdict.outputs.get("transcript", "")
+        if shown := verdict.outputs.get("image_text"):
+            # As one text, so that "@acme this" is tied to the complaint in its screenshot.
+            words = f"{post.text or ''}\n{shown}"
+            targets = await self._targets(msgspec.structs.replace(post, text=words))
+            if targets.spans:
+                verdict, _ = await self._judge(Job(words, (), targets.spans), None, {})
+        await aside_if_large(len(heard), targets.add_to, result, verdict.targets, heard)
 
     async def _judge(self, job: Job, video: Video | None, problems: dict[str, str]) -> Judged:
         """Notes in `problems` a video that fails, and judges the rest of the post."""

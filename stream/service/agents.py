@@ -11,6 +11,7 @@ from yarl import URL
 
 from moodstream.stream import metrics
 from moodstream.stream.kafka.clients import METADATA_AGE_MS, tls_context
+from moodstream.stream.kafka.oauth import token_source
 from moodstream.stream.service.delivery import Delivery
 from moodstream.stream.service.faust_overrides import Consumer, Transport
 from moodstream.stream.service.lanes import Lane
@@ -36,6 +37,8 @@ class App(faust.App):
 
 def _credentials(settings: WorkerSettings) -> CredentialsT | None:
     context = tls_context(settings)
+    if tokens := token_source(settings):
+        return faust.OAuthCredentials(oauth_cb=tokens, ssl_context=context)
     if settings.sasl_username:
         return faust.SASLCredentials(
             username=settings.sasl_username,

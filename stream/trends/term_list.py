@@ -40,7 +40,9 @@ async def create_terms_topic(settings: KafkaSettings) -> None:
     async with admin_client(settings) as admin:
         if (name := terms_topic(settings)) in await admin.list_topics():
             return
-        replicas = min(len((await admin.describe_cluster())["brokers"]), REPLICAS)
+        replicas = settings.replicas or min(
+            len((await admin.describe_cluster())["brokers"]), REPLICAS
+        )
         topic = NewTopic(name, 1, replicas, None, {"cleanup.policy": "compact"})
         ((_, code, *_),) = (await admin.create_topics([topic])).topic_errors
     if code not in (0, errors.TopicAlreadyExistsError.errno):

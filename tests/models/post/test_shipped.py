@@ -2,14 +2,17 @@
 
 import io
 import json
+import random
 
 import pytest
 from PIL import Image
 
+from benchmarks import drawn
 from moodstream.stream.host.post_engine import PostEngine
+from moodstream.stream.host.protocol import Request
 from moodstream.stream.settings import ScoringSettings
 from tests.engines import job, labels_of, shares_of
-from tests.pictures import RAIN, SUNSHINE, encode
+from tests.pictures import RAIN, SAMPLES, SUNSHINE, encode
 
 pytestmark = pytest.mark.slow
 
@@ -156,3 +159,40 @@ def test_it_keeps_its_accuracy_on_dev_tweets(engine, public_data):
         of_class = [v for v, post in zip(verdicts, posts, strict=True) if post["label"] == name]
         recalls.append(sum(v == name for v in of_class) / len(of_class))
     assert sum(recalls) / 3 > 0.71
+
+
+def test_a_photo_cannot_turn_a_long_complaint_through_its_filler(shares):
+    assert label(shares(f"{FILLER} I hate this awful service.", SUNSHINE)) == "negative"
+
+
+def test_an_everyday_picture_leaves_a_neutral_text_neutral(shares):
+    text, wall = (
+        "Flight 212 departs from gate B7 at 9:40",
+        encode(Image.new("RGB", (64, 64), "tan")),
+    )
+    assert shares(text, wall) == pytest.approx(shares(text), abs=0.1)
+
+
+@pytest.mark.parametrize("caption", [None, "@acme this"])
+def test_a_screenshot_is_judged_by_its_words(engine, caption):
+    text = "They lost my bag again and the staff were rude"
+    shot = encode(drawn.screenshot(text, "dark", random.Random(0)))
+    read, written = engine.answer(Request([job(caption, shot), job(text)], alone=True)).replies
+    assert read.outputs["image_text"] == text
+    assert read.modalities == ["text"] * bool(caption) + ["image"]
+    for field in ("probabilities", "emotions"):
+        assert read.outputs[field] == pytest.approx(written.outputs[field], abs=0.05)
+
+
+def test_reading_pictures_can_be_turned_off():
+    request = Request([job(None, (SAMPLES / "screenshot.png").read_bytes())], alone=True)
+    (verdict,) = PostEngine(ScoringSettings(image_text=False)).answer(request).replies
+    assert list(verdict.outputs) == ["probabilities"]
+
+
+def test_heic_is_read_as_its_original(shares, public_data):
+    folder = public_data.parent / "cases" / "media"
+    original = shares(None, (folder / "picture-reference.png").read_bytes())
+    assert label(original) == "negative"
+    for name in ("picture.heic", "picture-heic-named.jpg"):
+        assert shares(None, (folder / name).read_bytes()) == pytest.approx(original, abs=0.05)

@@ -3,7 +3,7 @@
 import pytest
 
 import moodstream
-from tests.pictures import SUNSHINE, inline
+from tests.pictures import SAMPLES, SUNSHINE, inline
 
 pytestmark = pytest.mark.slow
 
@@ -49,6 +49,19 @@ def test_watched_terms_are_targets_and_change_nothing_else(analyzer):
     assert verdicts(both) == verdicts(watched) | {"Rival": "positive"}
     assert [warning.code for warning in both.warnings] == ["target_not_found"]
     assert len({(r.score, r.sarcasm, *r.emotions.values()) for r in (plain, watched, both)}) == 1
+
+
+def test_a_screenshot_counts_for_the_names_in_it_and_in_its_caption(analyzer):
+    shot = [{"path": str(SAMPLES / "screenshot.png")}]
+    inside, captioned = analyzer.score(
+        [
+            {"images": shot, "targets": ["Acme", "City News"]},
+            {"text": "@united this", "images": shot},
+        ]
+    )
+    assert inside.image_text == "Acme charged me twice and nobody answers the phone. Never again."
+    assert verdicts(inside) == {"Acme": "negative"}
+    assert (captioned.label, captioned.terms) == ("negative", ["united"])
 
 
 def test_what_a_handle_spells_does_not_colour_its_verdict(analyzer):
