@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from moodstream.feeds.files.entries import FileError
+from moodstream.feeds.files.streams import as_utf8
 from moodstream.feeds.files.tables import Table
 from moodstream.train.config import TrainingError
 
@@ -19,7 +20,7 @@ def label_rows(path: Path, *needed: str) -> Iterator[tuple[str, dict[str, str]]]
     try:
         with path.open("rb") as file:
             table = Table(
-                file, lambda keys: {*needed} <= {*keys}, f"the columns {', '.join(needed)}"
+                as_utf8(file), lambda keys: {*needed} <= {*keys}, f"the columns {', '.join(needed)}"
             )
             for number, cells, fault in table:
                 if fault:

@@ -10,6 +10,7 @@ from moodstream.models.text.emoji_words import spell_emoji
 from moodstream.models.text.hashtags import split_hashtag
 
 _INVISIBLE = re.compile(
+    r"\x1b\[[0-9;]{0,32}m|"  # a terminal's colours
     "[\x00-\x08\x0e-\x1b\x7f\xad\u200b\u200d-\u200f\u202a-\u202e\u2060-\u2069\ufeff\ufffd"
     "\u0305\u0332-\u0338]"  # strike-through and underline marks
 )

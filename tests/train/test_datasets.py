@@ -109,3 +109,12 @@ def test_a_spreadsheet_with_chosen_columns_is_labelled_posts(tmp_path):
     assert faults == [f"{file}:4: the post has no `label`"]
     with pytest.raises(TrainingError, match=r"data\.NAME\.columns\.text="):
         read_labelled(file, faults)
+
+
+def test_a_file_in_another_encoding_names_the_setting_that_reads_it(tmp_path):
+    file = tmp_path / "mine.csv"
+    rows = (f"café {n},{LABELS[n % 3]}\n" for n in range(20))
+    file.write_bytes(f"text,label\n{''.join(rows)}".encode("cp1252"))
+    with pytest.raises(TrainingError, match=r"data\.NAME\.encoding="):
+        load(file)
+    assert load(file, "data.mine.encoding=windows-1252")["mine"]["dev"][0].text.startswith("café")

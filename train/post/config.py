@@ -44,6 +44,9 @@ class DataSet(Strict):
         1, ge=0, le=1, description="Of those in training; dev has no others."
     )
     columns: dict[str, str] = Field({}, description="The header of a field, such as text: Tweet.")
+    records: str | None = Field(None, description="Where the posts are in nested JSON.")
+    encoding: str | None = Field(None, description="If not UTF-8 or marked UTF-16.")
+    sheet: str | None = Field(None, description="If several of a workbook's sheets hold posts.")
     limit: int | None = Field(None, gt=0, description="Most posts used from each split.")
     dev_limit: int | None = Field(None, gt=0, description="Likewise, for dev alone.")
 

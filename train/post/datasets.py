@@ -54,22 +54,23 @@ def load_data(config: PostConfig, labels: list[str] | None) -> tuple[dict[str, S
 
 
 def read_labelled(
-    path: Path, faults: list[str], columns: dict[str, str] | None = None
+    path: Path, faults: list[str], columns: dict[str, str] | None = None, **layout: str | None
 ) -> list[Example]:
+    """`layout`: the `records`, `encoding` and `sheet` of a `PostFile`."""
     examples: list[Example] = []
     options = FeedOptions()
     try:
         with path.open("rb") as file:
-            for entry in PostFile(file, str(path), options, columns=columns):
+            for entry in PostFile(file, str(path), options, None, columns, **layout).posts():
                 place = f"{path}:{entry.number}"
                 try:
                     examples += _examples(entry, place, path.parent, options)
                 except (Rejected, MediaError) as error:
                     faults.append(f"{place}: {error}")
     except FileError as error:
-        raise TrainingError(
-            re.sub(r"--column (\w+)=", r"data.NAME.columns.\1=", str(error))
-        ) from None
+        message = re.sub(r"--column (\w+)=", r"data.NAME.columns.\1=", str(error))
+        message = re.sub(r"--(records|encoding|sheet) ", r"data.NAME.\1=", message)
+        raise TrainingError(message) from None
     return examples
 
 
@@ -98,6 +99,10 @@ def _find_image(medium: Medium, folder: Path, limits: Limits) -> Path | bytes:
 
 
 def _read_splits(spec: DataSet, with_test: bool, faults: list[str]) -> Splits:
+    def read(file: Path) -> list[Example]:
+        layout = {"records": spec.records, "encoding": spec.encoding, "sheet": spec.sheet}
+        return read_labelled(file, faults, spec.columns, **layout)
+
     splits: Splits = {}
     try:
         if spec.mvsa is not None:
@@ -107,15 +112,13 @@ def _read_splits(spec: DataSet, with_test: bool, faults: list[str]) -> Splits:
             splits = _transcripts(spec.mmsa, faults)
         if spec.train is not None:
             files = spec.train if isinstance(spec.train, list) else [spec.train]
-            splits["train"] = [
-                e for file in files for e in read_labelled(file, faults, spec.columns)
-            ]
+            splits["train"] = [e for file in files for e in read(file)]
             if spec.dev is None:
                 splits["train"], splits["dev"] = _hold_out(splits["train"], spec.dev_share)
             else:
-                splits["dev"] = read_labelled(spec.dev, faults, spec.columns)
+                splits["dev"] = read(spec.dev)
         if spec.test is not None and with_test:
-            splits["test"] = read_labelled(spec.test, faults, spec.columns)
+            splits["test"] = read(spec.test)
     except OSError as error:
         raise TrainingError(f"{error.filename}: {error.strerror}") from None
     return {split: found for split, found in splits.items() if with_test or split != "test"}

@@ -69,3 +69,7 @@ def test_a_flood_of_emoji_is_cut_and_the_words_among_them_stay():
     prepared = prepare_text("🚗🍕" * 20_000 + " awful service " + "🚗🍕" * 20_000)
     assert prepared.count("(") == MOST_EMOJI
     assert prepared.endswith("awful service")
+
+
+def test_a_terminals_colours_are_not_words():
+    assert prepare_text("\x1b[1;32mgreat\x1b[0m food") == "great food"
