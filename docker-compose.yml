@@ -50,6 +50,7 @@ services:
       MOODSTREAM_BROKERS: kafka:19092
       MOODSTREAM_REDIS_URL: redis://redis:6379/0
       MOODSTREAM_TERMS: ${MOODSTREAM_TERMS:-}
+      MOODSTREAM_NOTIFY: ${MOODSTREAM_NOTIFY:-}
       MOODSTREAM_THREADS: ${MOODSTREAM_THREADS:-0}
       MOODSTREAM_VIDEO_MODEL: ${MOODSTREAM_VIDEO_MODEL:-shipped}
     volumes: ["models:/home/moodstream/.cache"]

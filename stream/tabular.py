@@ -14,6 +14,7 @@ _LAST = (
     "modalities",
     "terms",
     "targets",
+    "target_scores",
     "intensity",
     "transcript",
     "image_text",
@@ -36,6 +37,8 @@ def findings(output: Result | Failure | None) -> dict[str, Any]:
     found["warnings"] = "; ".join(warning.message for warning in output.warnings)
     if isinstance(output.targets, list):
         found["targets"] = " | ".join(f"{t.term}: {t.label}" for t in output.targets)
+        scores = ("" if t.score is None else str(t.score) for t in output.targets)
+        found["target_scores"] = " | ".join(scores)
     if isinstance(output.terms, list):
         found["terms"] = ", ".join(output.terms)
     if isinstance(output, VideoResult):

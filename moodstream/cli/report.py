@@ -9,7 +9,14 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import typer
 
-from moodstream.cli.input_file import ColumnsOption, FormatOption, InputFile
+from moodstream.cli.input_file import (
+    ColumnsOption,
+    EncodingOption,
+    FormatOption,
+    InputFile,
+    RecordsOption,
+    SheetOption,
+)
 from moodstream.cli.options import with_settings
 from moodstream.cli.terminal import complain, counter
 from moodstream.feeds.dates import Order, read_date
@@ -55,6 +62,9 @@ def report(
     ] = None,
     form: FormatOption = None,
     columns: ColumnsOption = None,
+    records: RecordsOption = None,
+    encoding: EncodingOption = None,
+    sheet: SheetOption = None,
 ) -> None:
     """Write one page on how people feel about each term, over time and why."""
     # Imported here, so that other commands start without them.
@@ -73,8 +83,9 @@ def report(
         from_ms = milliseconds(first) if first else 0
         hearing = asyncio.run(live_hearing(settings, Terms(settings.terms), from_ms))
     else:
-        source = InputFile(file, settings, form, None if texts else columns)
-        originals = InputFile(texts, settings, None, columns) if texts else None
+        layout = (columns, records, encoding, sheet)  # of the posts, whichever file has them
+        source = InputFile(file, settings, form, *(() if texts else layout))
+        originals = InputFile(texts, settings, None, *layout) if texts else None
         if any(given and given.is_the_file(output) for given in (source, originals)):
             raise StartupError("--output would overwrite the input")
         words = asyncio.run(texts_by_id(originals.entries(), settings)) if originals else {}

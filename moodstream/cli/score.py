@@ -8,7 +8,7 @@ from contextlib import aclosing, contextmanager
 from decimal import Decimal
 from functools import partial
 from pathlib import Path
-from typing import Annotated, BinaryIO
+from typing import Annotated, Any, BinaryIO
 
 import msgspec
 import typer
@@ -134,12 +134,17 @@ def _destination(
         raise StartupError(f"--output must end in {', '.join(SUFFIXES)} or .jsonl")
 
 
+def _fields(scored: Scored) -> dict[str, Any]:
+    return msgspec.to_builtins(scored.output, builtin_types=[Decimal])
+
+
 def _print(printer: Printer, scored: Scored) -> None:
     if scored.output:
-        record = msgspec.to_builtins(scored.output, builtin_types=[Decimal])
-        printer.show(record, scored.post.text or "" if scored.post else "")
+        printer.show(_fields(scored), scored.post.text or "" if scored.post else "")
 
 
 def _write_line(file: BinaryIO, scored: Scored) -> None:
+    """With the post's text, from which `report` finds themes."""
     if scored.output:
-        file.write(to_json(scored.output) + b"\n")
+        text = {"text": scored.post.text} if scored.post and scored.post.text else {}
+        file.write(to_json(_fields(scored) | text) + b"\n")
