@@ -9,6 +9,7 @@ import torch
 from transformers import AutoModel, BertConfig, SiglipVisionConfig
 
 from moodstream.models.backbones.encoders import ImageEncoder, TextEncoder
+from moodstream.models.post.gate import Gate
 from moodstream.models.post.heads import TagHead, TargetHead
 from moodstream.models.post.mlfc import MLFC
 from moodstream.models.post.network import PostNetwork
@@ -33,4 +34,6 @@ def untrained_network(dtype: torch.dtype, *, toy: bool = False) -> tuple[PostNet
         "emotions": TagHead(text.config.hidden_size, fusion.width, 6),
         "targets": TargetHead(text.config.hidden_size, fusion, 3),
     }
-    return PostNetwork(TextEncoder(text), vision, mlfc, heads, dtype), size
+    counts = [len(scenes) for scenes in parts["gate"]["scenes"].values()]
+    gate = Gate(counts, tower.config.hidden_size, parts["gate"]["reach"])
+    return PostNetwork(TextEncoder(text), vision, mlfc, heads, dtype, gate), size

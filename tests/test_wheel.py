@@ -53,5 +53,5 @@ def test_a_wheel_works_beside_a_users_modules_of_the_same_names(tmp_path):
         "negative",
         "neutral",
     ]
-    assert (rows["sunshine"][2], rows["rain"][2]) == ("text+image", "image")
+    assert rows["sunshine"][0:3:2] == rows["rain"][0:3:2] == ["negative", "text+image"]
     assert rows["review"][0:3:2] == ["negative", "text+audio+vision"]

@@ -69,8 +69,10 @@ def _joined(
     weights = window_weights(shares, spec.labels)
     if not gated:
         return weights @ shares, weights
+    # A picture counts only as far as it does beside every window, as a meme's backdrop does not.
+    picture = max((row["picture"] for row in rows), key=lambda shown: shown[1])
     # After the windows are joined, or a neutral one would turn the picture against the others.
-    return with_picture(weights @ shares, weights @ [row["picture"] for row in rows]), weights
+    return with_picture(weights @ shares, picture), weights
 
 
 def _calibrated(spec: PostSpec, name: Calibrated, logits: ArrayLike) -> np.ndarray:

@@ -10,7 +10,7 @@ from benchmarks.deployment import read_posts
 from moodstream.train.configs import WRITTEN
 
 # The aim for each kind is 85%. These kinds are under it, or so near that rounding could decide.
-FLOORS = {"sarcasm": 0.78, "sincere": 0.72, "two-brands": 0.84, "emoticon": 0.82}
+FLOORS = {"sarcasm": 0.78, "sincere": 0.75, "two-brands": 0.84}
 
 
 @pytest.fixture(scope="module")

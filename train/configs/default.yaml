@@ -1,15 +1,17 @@
-# The shipped model: `default-heads` with its backbone frozen, learning to use images.
+# The shipped model: `default-mix`, whose reading of words stays as it is, learning to use pictures.
 extends: default-text
-init: runs/default-heads
+init: runs/default-mix
 model:
   text: {window: 96, preparation: 2}
   image:
-    name: google/siglip-base-patch16-224
-    revision: 7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed
+    name: google/siglip2-base-patch16-224
+    revision: 75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2
     grid: 2
     summary: true
-  # Sharing its layers with image posts cost text about a point of macro recall.
   fusion: {text_alone: true, dropout: 0.3}
+  gate: {reach: 7}
+pictures_only: true
+image_text: false # MVSA's pictures are stored too small to read
 data:
   tweets: null
   multilingual: null
@@ -18,42 +20,47 @@ data:
     train: ${data_dir}/mvsa-single/train.jsonl
     dev: ${data_dir}/mvsa-single/dev.jsonl
     balance: 0
+    per_epoch: 9000
     metric: weighted_f1
-    weight: 2
-  # An ordinary photo must leave a text's sentiment as it is. MVSA has only 376 neutral pictures,
-  # which a model learns by heart, so others are mixed in.
+  # MVSA calls most ordinary photos positive. Beside these tweets, a picture counts only where
+  # its post's label and the gate's scenes agree.
   pictured:
     train: ${data_dir}/tweets/train.jsonl
     dev: ${data_dir}/tweets/dev.jsonl
     derive: with_pictures
     pictures: mvsa
-    neutral_share: 0.4
-    limit: 3000
-    per_class: 480
+    neutral_share: 0.2
+    limit: 2500
+    per_epoch: 12000
+    dev_limit: 400
+    balance: 0
     metric: macro_recall
-    weight: 2.5
-  # What the project's own posts taught the words must hold beside a picture too.
+  # Likewise for other ways of writing, or the fusion would hold back only beside old tweets.
   written:
     train:
       - ${written_dir}/service.jsonl
-      - ${written_dir}/composition.jsonl
-      - ${written_dir}/figurative.jsonl
-      - ${written_dir}/tone.jsonl
-      - ${written_dir}/japanese-portuguese.jsonl
-    dev_share: 0.03
+      - ${written_dir}/brands.jsonl
+      - ${written_dir}/daily-european.jsonl
+      - ${written_dir}/daily-japanese-portuguese.jsonl
     derive: with_pictures
     pictures: mvsa
-    neutral_share: 0.4
-    limit: 1500
-    per_class: 200
-    calibrates: false
-  images:
-    train: ${data_dir}/mvsa-single/train.jsonl
-    dev: ${data_dir}/mvsa-single/dev.jsonl
-    derive: images_only
-    per_class: 150
+    neutral_share: 0.2
+    short_share: 0.5
+    limit: 3500
+    dev_limit: 100
+    balance: 0
     weight: 0.3
-losses: {supcon: 0.3}
+  openings:
+    sources: [mvsa, pictured]
+    derive: with_pictures
+    pictures: mvsa
+    neutral_share: 0.2
+    short_share: 1
+    limit: 3000
+    per_epoch: 4500
+    dev_limit: 50
+    balance: 0
+    weight: 0.1
 stages:
   tuned: {epochs: 0}
-  frozen: {epochs: 3, lr: 5.0e-4}
+  frozen: {epochs: 1, lr: 5.0e-4}

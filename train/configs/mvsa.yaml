@@ -2,11 +2,13 @@
 # is a benchmark entry and no model for a live feed.
 extends: default
 model:
-  fusion: {dropout: 0.1}
+  gate: null
+  shortcut: true
 data:
   pictured: null
   written: null
-  images: null
-  mvsa: {test: "${data_dir}/mvsa-single/test.jsonl"}
+  openings: null
+  mvsa: {per_epoch: null, test: "${data_dir}/mvsa-single/test.jsonl"}
+losses: {supcon: 0.1}
 stages:
-  frozen: {epochs: 2, lr: 6.0e-4}
+  frozen: {epochs: 3, lr: 1.0e-3}

@@ -43,6 +43,9 @@ class DataSet(Strict):
     neutral_share: float = Field(
         1, ge=0, le=1, description="Of those in training; dev has no others."
     )
+    short_share: float = Field(
+        0, ge=0, le=1, description="Of the texts, cut to a few words or none. For a gate only."
+    )
     columns: dict[str, str] = Field({}, description="The header of a field, such as text: Tweet.")
     records: str | None = Field(None, description="Where the posts are in nested JSON.")
     encoding: str | None = Field(None, description="If not UTF-8 or marked UTF-16.")

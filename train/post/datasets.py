@@ -187,6 +187,8 @@ def _derive(name: str, spec: DataSet, data: dict[str, Splits], epochs: int) -> S
             lender = data[spec.pictures].get(split, [])
             share = spec.neutral_share if split == "train" else 1
             examples = derived.with_pictures(examples, lender, share, rng)
+            if split == "train" and spec.short_share:
+                examples = derived.shortened(examples, spec.short_share, rng)
         if not examples:
             raise TrainingError(f"the data set {name!r} has no posts for its {split} split")
         splits[split] = examples

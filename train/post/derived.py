@@ -41,6 +41,16 @@ def with_pictures(
     ]
 
 
+def shortened(examples: list[Example], share: float, rng: random.Random) -> list[Example]:
+    """Captions are often a few words. Their labels no longer hold; a gate does not use them."""
+    return [
+        replace(e, text=" ".join((e.text or "").split()[: rng.randrange(5)]), back_translation=None)
+        if rng.random() < share
+        else e
+        for e in examples
+    ]
+
+
 def with_emoji(examples: list[Example], rng: random.Random) -> list[Example]:
     """Add an emoji to each text. These examples are model-labelled, by three rules.
 

@@ -25,7 +25,7 @@ from moodstream.train.post.features import Features
 from moodstream.train.post.image_text import with_image_text
 from moodstream.train.processes import Process
 
-CLEARLY_SHOWN = 0.8  # the scenes' probability of a feeling
+CLEARLY_SHOWN = 0.75  # the scenes' probability of a feeling
 
 
 @dataclass(frozen=True)

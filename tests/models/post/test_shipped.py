@@ -136,8 +136,8 @@ def test_a_cheerful_picture_does_not_overturn_a_complaint(shares):
     ("mode", "kind"), [("CMYK", "JPEG"), ("RGBA", "WEBP"), ("RGB", "AVIF"), ("P", "GIF")]
 )
 def test_the_form_of_an_image_barely_matters(shares, mode, kind):
-    other = encode(Image.open(io.BytesIO(SUNSHINE)).convert(mode), kind)
-    assert shares(None, other) == pytest.approx(shares(None, SUNSHINE), abs=0.1)
+    other = encode(Image.open(io.BytesIO(RAIN)).convert(mode), kind)
+    assert shares(None, other) == pytest.approx(shares(None, RAIN), abs=0.1)
 
 
 def test_a_posts_probabilities_do_not_depend_on_its_batch(engine):
@@ -158,7 +158,7 @@ def test_it_keeps_its_accuracy_on_dev_tweets(engine, public_data):
     for name in engine.ready.labels:
         of_class = [v for v, post in zip(verdicts, posts, strict=True) if post["label"] == name]
         recalls.append(sum(v == name for v in of_class) / len(of_class))
-    assert sum(recalls) / 3 > 0.71
+    assert sum(recalls) / 3 > 0.73
 
 
 def test_a_photo_cannot_turn_a_long_complaint_through_its_filler(shares):
