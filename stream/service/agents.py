@@ -2,10 +2,11 @@
 
 import asyncio
 from collections.abc import Callable
+from itertools import takewhile
 from typing import Any, cast
 
 import faust
-from faust.types import EventT
+from faust.types import Message
 from faust.types.auth import CredentialsT
 from yarl import URL
 
@@ -27,6 +28,11 @@ class App(faust.App):
     @property
     def ledger_consumer(self) -> Consumer:
         return cast(Consumer, self.consumer)
+
+    def still_wants(self, record: Message) -> bool:
+        """What was read before a rebalance is read again after it."""
+        current = record.generation_id == self.consumer_generation_id
+        return current and self.accepting and self.flow_control.is_active()
 
     def _create_directories(self) -> None:
         """There are no tables, and the working folder may not be writable."""
@@ -62,7 +68,7 @@ def build_app(
         broker_client_id="moodstream",
         broker_commit_interval=COMMIT_SECONDS,
         broker_commit_every=None,
-        broker_max_poll_records=lane.buffered,
+        broker_max_poll_records=lane.fetched_at_once,
         broker_session_timeout=settings.session_seconds,
         broker_heartbeat_interval=1,
         broker_request_timeout=max(settings.session_seconds, 90),
@@ -71,7 +77,7 @@ def build_app(
         broker_credentials=_credentials(settings),
         consumer_auto_offset_reset="earliest",
         consumer_metadata_max_age_ms=METADATA_AGE_MS,
-        stream_buffer_maxsize=lane.buffered,
+        stream_buffer_maxsize=1,
         stream_wait_empty=True,
         stream_recovery_delay=0,
         table_standby_replicas=0,
@@ -87,14 +93,9 @@ def build_app(
     @app.agent(topic, name=lane.topic)
     async def take_batches(stream: Any) -> None:
         try:
-            async for batch in stream.noack_take(lane.batch_size, lane.batch_wait_seconds):
-                for event in cast(list[EventT], batch):
-                    # What was read before a rebalance is read again after it.
-                    current = event.message.generation_id == app.consumer_generation_id
-                    if current and app.accepting and app.flow_control.is_active():
-                        await delivery.accept(event, app.ledger_consumer.ledger)
-                    else:
-                        event.ack()
+            async for event in stream.noack().events():
+                records = takewhile(app.still_wants, event.message.records)
+                await delivery.accept(records, app.ledger_consumer.ledger, event.ack)
         except Exception as error:
             # Faust would restart the agent and go on past the records that it held.
             app.accepting = False

@@ -1,11 +1,11 @@
 """The delivery guarantee: every record gets its output before its offset can be committed."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 
 from cachetools import TTLCache
-from faust.types import EventT, Message
+from faust.types import Message
 
 from moodstream.feeds.events import Event, id_of
 from moodstream.feeds.posts import Post, Rejected
@@ -22,6 +22,22 @@ from moodstream.stream.settings import WorkerSettings
 
 # How long, and for how many clips, an edit follows its original through `videos`.
 FOLLOW_SECONDS, MOST_FOLLOWED = 3600, 50_000
+
+
+class _Countdown:
+    """Calls `then` when the last part is done. Its maker holds one part until all have begun."""
+
+    def __init__(self, then: Callable[[], object]) -> None:
+        self._then, self._left = then, 1
+
+    def begin(self) -> Callable[[], None]:
+        self._left += 1
+        return self.done
+
+    def done(self) -> None:
+        self._left -= 1
+        if not self._left:
+            self._then()
 
 
 class Delivery:
@@ -48,34 +64,40 @@ class Delivery:
         model = self._scorer.post_model if self._lane.moves_video else self._scorer.video_model
         return model.requests_in_progress > 0
 
-    async def accept(self, record: EventT, ledger: OffsetLedger) -> None:
-        """Start on a record, as soon as there is room. Call in the order of reading."""
-        message = record.message
-        ledger.begin(message.tp, message.offset)
-        events = await self._parse(message)
-        # The record stays in the ledger until its last part is done. Most have one part.
-        unfinished = len(events) + 1
+    async def accept(
+        self, records: Iterable[Message], ledger: OffsetLedger, when_done: Callable[[], object]
+    ) -> None:
+        """Start on each record as soon as there is room. Call in the order of reading."""
 
-        def finish_part() -> None:
-            nonlocal unfinished
+        def finish(record: Message, count_down: Callable[[], None]) -> None:
+            ledger.finish(record.tp, record.offset)
+            self._consumed.inc()
+            count_down()
+
+        fetch = _Countdown(when_done)
+        for record in records:
+            ledger.begin(record.tp, record.offset)
+            # The record stays in the ledger until its last event is done. Most have one.
+            parts = _Countdown(partial(finish, record, fetch.begin()))
+            for event in (events := await self._parse(record)):
+                await self._start(record, event, len(events), parts.begin())
+            if not events:  # a tombstone, or an event that is no post
+                metrics.POSTS.labels("skipped", "").inc()
             self.finished += 1
-            if not (unfinished := unfinished - 1):
-                ledger.finish(message.tp, message.offset)
-                record.ack()
-                self._consumed.inc()
+            parts.done()
+        fetch.done()
 
-        for event in events:
-            room = self._remote if self._downloads(event) else self._local
-            await room.enter(size := len(message.value or b"") // len(events))
-            post_id = id_of(event) or origin_of(message)
-            earlier = self._latest_with_id.get(post_id)
-            task = asyncio.create_task(self._deliver(message, event, post_id, earlier, len(events)))
-            self._latest_with_id[post_id] = task
-            self.in_flight.add(task)
-            task.add_done_callback(partial(self._on_done, post_id, room, size, finish_part))
-        if not events:  # a tombstone, or an event that is no post
-            metrics.POSTS.labels("skipped", "").inc()
-        finish_part()
+    async def _start(
+        self, record: Message, event: Event, parts: int, finish_part: Callable[[], None]
+    ) -> None:
+        room = self._remote if self._downloads(event) else self._local
+        await room.enter(size := len(record.value or b"") // parts)
+        post_id = id_of(event) or origin_of(record)
+        earlier = self._latest_with_id.get(post_id)
+        task = asyncio.create_task(self._deliver(record, event, post_id, earlier, parts))
+        self._latest_with_id[post_id] = task
+        self.in_flight.add(task)
+        task.add_done_callback(partial(self._on_done, post_id, room, size, finish_part))
 
     def _on_done(
         self,
@@ -94,6 +116,7 @@ class Delivery:
         if error := task.exception():
             self._on_fatal(error)
         else:
+            self.finished += 1
             finish_part()
 
     def _downloads(self, event: Event) -> bool:

@@ -3,13 +3,13 @@
 import asyncio
 import logging
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import AsyncIterator, Iterator, Mapping
 from typing import Any
 
 from aiokafka import AIOKafkaConsumer
 from aiokafka.errors import KafkaError
 from faust.transport.drivers import aiokafka as driver
-from faust.types import TP
+from faust.types import TP, ConsumerMessage, Message
 
 from moodstream.stream import metrics
 from moodstream.stream.kafka.positions import seek_to_committed, subscribed_topic_id
@@ -19,6 +19,16 @@ from moodstream.stream.service.ledger import OffsetLedger
 log = logging.getLogger(__name__)
 
 COMMIT_PATIENCE_SECONDS = 3
+
+
+class Fetch(ConsumerMessage):
+    """All the records of one fetch, as one message. Faust spends more on each than we do."""
+
+    def __init__(self, records: list[Message]) -> None:
+        last = records[-1]
+        place = last.topic, last.partition, last.offset, last.timestamp, last.timestamp_type
+        super().__init__(*place, None, None, b"", None, generation_id=last.generation_id)
+        self.records = records
 
 
 class ConsumerThread(driver.AIOKafkaConsumerThread):
@@ -105,6 +115,16 @@ class Consumer(driver.Consumer):
 
     def _new_consumer_thread(self) -> ConsumerThread:
         return ConsumerThread(self, loop=self.loop, beacon=self.beacon)
+
+    async def getmany(self, timeout: float) -> AsyncIterator[tuple[TP, Message]]:
+        records = []
+        async for tp, record in super().getmany(timeout):
+            # Faust's own test for a repeat, which would drop or pass the whole fetch.
+            if record.offset >= (self._read_offset[tp] or 0):
+                self._read_offset[tp] = record.offset
+                records.append(record)
+        if records:
+            yield records[-1].tp, Fetch(records)
 
     async def _getmany(self, active_partitions: Any, timeout: float) -> Any:
         # Below the peak rate, Faust would fetch each record alone, at more cost than its scoring.

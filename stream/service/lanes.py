@@ -16,9 +16,7 @@ CLIPS_IN_FLIGHT = 4
 class Lane:
     topic: str
     group: str
-    batch_size: int
-    batch_wait_seconds: float
-    buffered: int  # Faust bounds its buffer by count, and a record may be 16 MB
+    fetched_at_once: int  # three fetches may wait in memory, and a record may be 16 MB
     in_flight: int
     downloads_in_flight: int  # apart, since a post that waits for a download costs no CPU
     stall_seconds: float
@@ -29,9 +27,7 @@ def lanes_of(settings: WorkerSettings) -> tuple[Lane, Lane]:
     posts = Lane(
         settings.posts_topic,
         settings.group,
-        settings.batch_size,
-        settings.batch_wait_seconds / 3,  # the pause between fetches has gathered the batch
-        buffered=64,
+        fetched_at_once=128,
         in_flight=BATCHES_IN_FLIGHT * settings.batch_size,
         downloads_in_flight=4096,
         stall_seconds=settings.stall_seconds,
@@ -40,9 +36,7 @@ def lanes_of(settings: WorkerSettings) -> tuple[Lane, Lane]:
     videos = Lane(
         settings.videos_topic,
         f"{settings.group}-videos",
-        batch_size=1,
-        batch_wait_seconds=1,  # a batch of one is full at once
-        buffered=2,
+        fetched_at_once=1,
         in_flight=CLIPS_IN_FLIGHT,
         downloads_in_flight=CLIPS_IN_FLIGHT,
         # Clips in flight share the model, so the first may end only when all nearly have.

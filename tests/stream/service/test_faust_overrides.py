@@ -19,16 +19,22 @@ class Holder:
     """Takes the place of Delivery, so that a test decides when a record is finished."""
 
     def __init__(self):
-        self.events = []
+        self.events, self.fetches = [], []
 
-    async def accept(self, event, ledger):
-        ledger.begin(event.message.tp, event.message.offset)
-        self.events.append((event, ledger))
+    async def accept(self, records, ledger, when_done):
+        for record in records:
+            ledger.begin(record.tp, record.offset)
+            self.events.append((record, ledger))
+        self.fetches.append(when_done)
 
     def finish(self, events):
-        for event, ledger in events:
-            ledger.finish(event.message.tp, event.message.offset)
-            event.ack()
+        for record, ledger in events:
+            ledger.finish(record.tp, record.offset)
+        self.acknowledge()
+
+    def acknowledge(self):
+        for when_done in self.fetches:
+            when_done()
 
 
 async def until(condition):
@@ -49,8 +55,7 @@ async def agent(deployment, count):
         assert not faults
         assert not app.crashed
     finally:
-        for event, _ in holder.events:
-            event.ack()
+        holder.acknowledge()
         await app.stop()
 
 
@@ -80,7 +85,6 @@ def test_fausts_own_ack_commits_nothing(deployment):
     async def run():
         async with agent(deployment, 6) as (app, holder):
             holder.finish(holder.events[:2] + holder.events[3:])
-            holder.events[2][0].ack()  # what Faust does with a record that it drops
             await app.consumer.commit()
             await until(lambda: deployment.committed().get(0) == 2)
 
@@ -114,7 +118,7 @@ def test_a_commit_for_a_deleted_topic_does_not_hold_up_its_successor(deployment)
             await asyncio.to_thread(deployment.create_topics, partitions=1)
             await asyncio.to_thread(deployment.send, [b"new"] * 5)
             await until(lambda: len(holder.events) == 8)
-            assert [event.message.offset for event, _ in holder.events[3:]] == [0, 1, 2, 3, 4]
+            assert [event.offset for event, _ in holder.events[3:]] == [0, 1, 2, 3, 4]
 
     topic = deployment.settings.posts_topic
     deployment.send([b"old"] * 3, partition=2)
@@ -136,10 +140,10 @@ def test_a_new_assignment_starts_a_new_ledger(deployment):
     async def run():
         async with agent(deployment, 1) as (app, holder):
             (event, old_ledger), *_ = holder.events
-            event.ack()
+            holder.acknowledge()
             async with agent(deployment, 0):  # a second member, and so a rebalance
                 await until(lambda: app.consumer.ledger is not old_ledger)
-                assert old_ledger.safe_offset(event.message.tp) == 0
+                assert old_ledger.safe_offset(event.tp) == 0
 
     deployment.send([b"post"], partition=0)
     asyncio.run(run())
@@ -148,7 +152,7 @@ def test_a_new_assignment_starts_a_new_ledger(deployment):
 def test_a_position_that_is_being_reset_is_no_crash(deployment):
     async def run():
         async with agent(deployment, 1) as (app, holder):
-            partition = holder.events[0][0].message.tp
+            partition = holder.events[0][0].tp
             assignment = app.consumer._thread._consumer._subscription.subscription.assignment
             assignment.state_value(partition)._position = None
             app.consumer.verify_event_path(time.monotonic(), partition)
@@ -160,7 +164,7 @@ def test_a_position_that_is_being_reset_is_no_crash(deployment):
 def test_a_full_buffer_does_not_pause_the_partition(deployment):
     async def run():
         async with agent(deployment, 1) as (app, holder):
-            partition = holder.events[0][0].message.tp
+            partition = holder.events[0][0].tp
             app.consumer.on_buffer_full(partition)
             assert partition in app.consumer._get_active_partitions()
 
@@ -188,4 +192,21 @@ def test_nothing_is_written_into_the_working_folder(deployment, monkeypatch, tmp
 
     monkeypatch.chdir(folder := tmp_path_factory.mktemp("working"))
     deployment.send([b"post"])
+    asyncio.run(run())
+
+
+def test_a_fetch_is_one_message_and_a_repeat_in_it_costs_no_other_record(deployment):
+    async def run():
+        async with agent(deployment, 40) as (app, holder):
+            assert len(holder.fetches) < 10
+            app.consumer._read_offset[TP(topic, 1)] = 22  # as if it had read further already
+            for partition in (0, 1):
+                await asyncio.to_thread(deployment.send, [b"post"] * 3, partition)
+            await until(lambda: len(holder.events) == 44)
+            later = {(record.partition, record.offset) for record, _ in holder.events[40:]}
+            assert later == {(0, 20), (0, 21), (0, 22), (1, 22)}
+
+    topic = deployment.settings.posts_topic
+    for partition in (0, 1):
+        deployment.send([b"post"] * 20, partition=partition)
     asyncio.run(run())
