@@ -1,6 +1,5 @@
 PYTHON ?= python3
 BIN := .venv/bin
-MODEL_FILES := model.json weights.safetensors
 INSTALLED := .venv/.installed
 
 .PHONY: install demo test quick lint model benchmark schemas constraints
@@ -34,17 +33,13 @@ benchmark: install
 	$(BIN)/python -m benchmarks.costly_records
 
 # Rebuilds the shipped models from the public data sets (docs/models.md).
-model: runs/default/model.json runs/default-video/model.json runs/default-video-no-voice/model.json
-	cp $(addprefix runs/default/,$(MODEL_FILES)) models/shipped/post/
-	cp $(addprefix runs/default-video/,$(MODEL_FILES)) models/shipped/video/
-	cp $(addprefix runs/default-video-no-voice/,$(MODEL_FILES)) models/shipped/video-no-voice/
+model: runs/default/model.json runs/default-video/model.json
+	$(BIN)/python -m moodstream.train.shipping runs/default runs/default-video
 
 runs/default-heads/model.json: | runs/default-text/model.json
 runs/default-mix/model.json: | runs/default-heads/model.json
 runs/default/model.json: | runs/default-mix/model.json
-runs/default-video-text/model.json: | runs/default-text/model.json
-runs/default-video/model.json: | runs/default-video-text/model.json
-runs/default-video-no-voice/model.json: | runs/default-video-text/model.json
+runs/default-video/model.json: | runs/default/model.json
 
 runs/%/model.json: | $(INSTALLED)
 	$(BIN)/moodstream train $*

@@ -7,6 +7,7 @@ from pathlib import Path
 import av
 import numpy as np
 from huggingface_hub import hf_hub_download
+from PIL import Image
 
 VOICE = ("rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx")
 RATE = 22_050
@@ -27,20 +28,20 @@ def speak(sentences: Sequence[str]) -> list[np.ndarray]:
     ]
 
 
-def write_clip(path: Path, samples: np.ndarray, pictures_from: Path | None = None) -> None:
-    """An mp4 with this sound, over the frames of another clip in a loop."""
+def frames_of(clip: Path) -> list[Image.Image]:
+    with av.open(str(clip)) as source:
+        return [frame.to_image() for frame in source.decode(video=0)]
+
+
+def write_clip(path: Path, samples: np.ndarray, frames: Sequence[Image.Image] = ()) -> None:
+    """An mp4 with this sound, over these frames in a loop."""
     with av.open(str(path), "w") as output:
         sound = output.add_stream("aac", RATE, layout="mono")
-        if pictures_from:
-            with av.open(str(pictures_from)) as source:
-                frames = [frame.to_ndarray() for frame in source.decode(video=0)]
-                picture = output.add_stream("libx264", FRAME_RATE, options={"preset": "superfast"})
-                picture.width, picture.height = (
-                    source.streams.video[0].width,
-                    source.streams.video[0].height,
-                )
-            for pixels in islice(cycle(frames), len(samples) * FRAME_RATE // RATE):
-                output.mux(picture.encode(av.VideoFrame.from_ndarray(pixels, "yuv420p")))
+        if frames:
+            picture = output.add_stream("libx264", FRAME_RATE, options={"preset": "superfast"})
+            picture.width, picture.height = frames[0].size
+            for image in islice(cycle(frames), len(samples) * FRAME_RATE // RATE):
+                output.mux(picture.encode(av.VideoFrame.from_image(image)))
             output.mux(picture.encode())
         whole = av.AudioFrame.from_ndarray(samples[None].astype(np.float32), "fltp", "mono")
         whole.sample_rate = RATE

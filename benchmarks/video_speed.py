@@ -11,7 +11,7 @@ import numpy as np
 import typer
 
 from benchmarks.deployment import resident_mb, round_trip, running_worker
-from benchmarks.synthetic_speech import RATE, speak, write_clip
+from benchmarks.synthetic_speech import RATE, frames_of, speak, write_clip
 from moodstream.stream.local.launcher import LocalWorker
 from moodstream.stream.settings import KafkaSettings
 from moodstream.train.label_files import label_rows
@@ -52,11 +52,12 @@ def main(data_dir: Path = Path("../shared/data")) -> None:
     lines = (data_dir / "tweets" / "train.jsonl").read_bytes().splitlines()
     tweets = [json.loads(line)["text"] for line in lines]
     warm_up, face, *_ = sorted((data_dir / "clips").iterdir())
+    frames = frames_of(face)
     with tempfile.TemporaryDirectory() as folder:
         for source, name in ((warm_up, "warm-up.mpg"), (face, "3.mpg")):
             shutil.copy(source, Path(folder, name))
         for seconds in (10, 600):
-            write_clip(Path(folder, f"{seconds}.mp4"), np.resize(speech, seconds * RATE), face)
+            write_clip(Path(folder, f"{seconds}.mp4"), np.resize(speech, seconds * RATE), frames)
         with running_worker(media_folder=folder) as (settings, worker):
             asyncio.run(measure(settings, worker, "warm-up.mpg", tweets[-100:]))
             print("| Clip | Seconds | Of playing time | Peak MB |\n| --- | --- | --- | --- |")

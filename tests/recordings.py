@@ -2,14 +2,18 @@
 
 import io
 from fractions import Fraction
+from pathlib import Path
 
 import av
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageDraw
 
+from benchmarks.drawn import font
 from tests.pictures import SAMPLES
 
 REVIEW = SAMPLES / "review.mp4"  # says: I waited an hour for cold soup, and it tasted terrible.
+# Spoken by Piper's ljspeech voice: I love my new Samsung. The Nokia was terrible.
+TWO_BRANDS = Path(__file__).with_name("two-brands.ogg")
 RATE = 48_000
 CODECS = {
     "mp4": ("libx264", "aac"),
@@ -37,6 +41,14 @@ def silence(seconds):
 def still(picture, seconds):
     image = Image.open(io.BytesIO(picture)) if isinstance(picture, bytes) else picture
     return [(time, image.convert("RGB")) for time in np.arange(0, seconds, 0.2)]
+
+
+def subtitled(text):
+    image = Image.new("RGB", (720, 400), "#31404f")
+    ImageDraw.Draw(image).text(
+        (360, 300), text, "white", font(30, "DejaVuSans-Bold"), "mm", align="center"
+    )
+    return image
 
 
 def record(path, sound=None, frames=(), rotation=0, **options):

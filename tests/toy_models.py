@@ -7,10 +7,11 @@ from transformers import BertConfig, BertModel, ConvNextImageProcessor, ResNetCo
 
 from moodstream.models.post.model import PostModel
 from moodstream.models.post.spec import PostSpec
-from moodstream.models.runtime import onnx_builds, onnx_export
+from moodstream.models.runtime import builds, onnx_export
 from moodstream.models.store.saving import round_as_stored, save_model
 
 WORDS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "good", "bad", *"abcdefgh"]
+FUSION = {"width": 16, "heads": 2, "layers": 1, "image_layers": 1}
 
 
 @pytest.fixture(scope="session")
@@ -25,8 +26,10 @@ def one_thread():
 @pytest.fixture
 def own_builds(tmp_path, monkeypatch, one_thread):
     """Builds of toy models stay out of the user's cache, and skip the start of a process."""
-    monkeypatch.setattr(onnx_builds, "user_cache_path", lambda _: tmp_path / "builds")
-    monkeypatch.setattr(onnx_builds, "_export", lambda model, to, _: onnx_export.export(model, to))
+    monkeypatch.setattr(builds, "user_cache_path", lambda _: tmp_path / "builds")
+    monkeypatch.setattr(
+        builds, "_export", lambda _, to, sources, __: onnx_export.export(to, *sources)
+    )
 
 
 @pytest.fixture(scope="session")
@@ -60,8 +63,7 @@ def new_model(backbones, tmp_path, own_builds):
 
     def save(*modalities, **more):
         parts = {name: backbones[name] for name in modalities}
-        fusion = {"width": 16, "heads": 2, "layers": 1, "image_layers": 1}
-        spec = PostSpec(labels=["a", "b"], architecture=parts | {"fusion": fusion} | more)
+        spec = PostSpec(labels=["a", "b"], architecture=parts | {"fusion": FUSION} | more)
         model = PostModel(spec, torch.float32)
         save_model(tmp_path, spec, round_as_stored(model.own_tensors(), model.text, 8))
         return tmp_path

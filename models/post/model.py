@@ -13,7 +13,9 @@ from moodstream.models.post.mlfc import MLFC, Shortcut
 from moodstream.models.post.network import PostNetwork
 from moodstream.models.post.spec import TARGET_LABELS, PostSpec
 from moodstream.models.store.folder import read_spec
-from moodstream.models.store.weights import load_weights
+from moodstream.models.store.weights import apply_changes, load_own, read_weights
+
+TEXT_ALONE = "text_alone."
 
 
 class PostModel(PostNetwork):
@@ -42,9 +44,17 @@ class PostModel(PostNetwork):
         self.spec = spec
 
     @classmethod
-    def load(cls, folder: Path, dtype: torch.dtype) -> Self:
-        model = cls(read_spec(folder, PostSpec), dtype)
-        load_weights(folder, model.own_tensors(), model.text)
+    def load(cls, folder: Path, dtype: torch.dtype, *, pictures: bool = True) -> Self:
+        """Without `pictures`, the image backbone is not even downloaded."""
+        spec = read_spec(folder, PostSpec)
+        stored, changes = read_weights(folder)
+        if not pictures:
+            spec.architecture.image, spec.architecture.gate = None, None
+            stored = for_words_alone(stored)
+        model = cls(spec, dtype)
+        load_own(folder, model.own_tensors(), stored)
+        if model.text:
+            apply_changes(model.text, changes)
         return model
 
     @property
@@ -65,3 +75,14 @@ class PostModel(PostNetwork):
             if part is not None
             for name, value in part.state_dict(prefix=prefix).items()
         }
+
+
+def for_words_alone(stored: dict[str, Tensor]) -> dict[str, Tensor]:
+    """A folder's own tensors, as those of the same model without an image branch."""
+    of_pictures = ("image.", "gate.", "shortcut.", TEXT_ALONE)
+    shared = {name: value for name, value in stored.items() if not name.startswith(of_pictures)}
+    return shared | {
+        name.removeprefix(TEXT_ALONE): value
+        for name, value in stored.items()
+        if name.startswith(TEXT_ALONE)
+    }

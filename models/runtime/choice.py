@@ -1,6 +1,9 @@
 """Choosing how to run a post model. Torch is imported only if it is chosen."""
 
-from collections.abc import Sequence
+import logging
+import threading
+from collections.abc import Callable, Sequence
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -10,12 +13,14 @@ from tokenizers import Tokenizer
 from moodstream.models.post.rows import Outputs, Row
 from moodstream.models.post.spec import PostSpec
 from moodstream.models.runtime.batching import Map
+from moodstream.models.runtime.builds import NotExportable, find_build
 from moodstream.models.runtime.hardware import gpu_count
 from moodstream.models.runtime.in_onnx import DESCRIPTION_FILE, TOKENIZER_FILE, OnnxRuntime
-from moodstream.models.runtime.onnx_builds import NotExportable, find_build
 from moodstream.models.spec import Precision
-from moodstream.models.store.folder import read_spec
+from moodstream.models.store.folder import digest, read_spec
 from moodstream.models.text.tokens import TextReader
+
+log = logging.getLogger(__name__)
 
 
 class Runtime(Protocol):
@@ -36,21 +41,52 @@ class Loaded(NamedTuple):
     description: str  # all that shapes its arithmetic
 
 
+class _PicturesOnDemand:
+    """Text needs no image backbone, which is most of a model's download, build and memory."""
+
+    def __init__(self, words: Runtime, load_pictures: Callable[[], Runtime]) -> None:
+        self._runtime, self._load, self._loading = words, cache(load_pictures), threading.Lock()
+
+    def see(self, frames: Sequence[np.ndarray]) -> np.ndarray:
+        with self._loading:
+            self._runtime = self._load()
+        return self._runtime.see(frames)
+
+    def run(self, rows: Sequence[Row]) -> list[Outputs]:
+        return self._runtime.run(rows)
+
+    def memory_bytes(self) -> int:
+        return 0
+
+
 def load_runtime(folder: Path, device: str, precision: Precision, map_batches: Map) -> Loaded:
-    if precision != "auto" or not _is_cpu(device):
+    if not takes_a_build(device, precision):
         return _in_torch(folder, device, precision, map_batches)
-    text = read_spec(folder, PostSpec).architecture.text
+    text, runtime = read_spec(folder, PostSpec).architecture.text, OnnxRuntime(map_batches)
     try:
-        build = find_build(folder)
+        first = post_build(folder, "words" if text else "pictures")
     except NotExportable as error:
-        runtime, reader, description = _in_torch(folder, "cpu", precision, map_batches)
-        return Loaded(runtime, reader, f"{description}, since its export to ONNX failed ({error})")
-    precisions = (build / DESCRIPTION_FILE).read_text(encoding="utf-8")
-    return Loaded(
-        OnnxRuntime(build, map_batches),
-        TextReader(Tokenizer.from_file(str(build / TOKENIZER_FILE)), text) if text else None,
-        f"cpu with ONNX Runtime build {build.name}, {precisions}",
-    )
+        slower, reader, description = _in_torch(folder, "cpu", precision, map_batches)
+        return Loaded(slower, reader, f"{description}, since its export to ONNX failed ({error})")
+    precision_used = (first / DESCRIPTION_FILE).read_text(encoding="utf-8")
+    description = f"cpu with ONNX Runtime build {first.name}, {precision_used}"
+    if text is None:
+        return Loaded(runtime.with_build(first), None, description)
+
+    def load_pictures() -> Runtime:
+        try:
+            return runtime.with_build(post_build(folder, "pictures", str(first)))
+        except NotExportable as error:
+            log.warning("Running in PyTorch, since the export of pictures failed (%s)", error)
+            return _in_torch(folder, "cpu", precision, map_batches).runtime
+
+    reader = TextReader(Tokenizer.from_file(str(first / TOKENIZER_FILE)), text)
+    return Loaded(_PicturesOnDemand(runtime.with_build(first), load_pictures), reader, description)
+
+
+def post_build(folder: Path, part: str, *earlier: str) -> Path:
+    program = "moodstream.models.runtime.onnx_export"
+    return find_build(program, (digest(folder), part), str(folder), part, *earlier)
 
 
 def _in_torch(folder: Path, device: str, precision: Precision, map_batches: Map) -> Loaded:
@@ -72,7 +108,10 @@ def _in_torch(folder: Path, device: str, precision: Precision, map_batches: Map)
     return Loaded(runtime, text.reader if text else None, description)
 
 
-def _is_cpu(device: str) -> bool:
+def takes_a_build(device: str, precision: Precision) -> bool:
+    """A CPU does, unless a precision is asked for."""
+    if precision != "auto":
+        return False
     if device != "auto" or not gpu_count():
         return device in ("auto", "cpu")
     from moodstream.models.runtime.device import choose_device

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import onnxruntime
@@ -21,9 +22,13 @@ from moodstream.models.runtime.batching import Map, merged_batches
 TOKENS_IN_A_BATCH = 512
 # Reading the weights for one more batch costs as much as about 25 tokens.
 MOST_PADDING = 40
+# In a graph, inputs and outputs share one set of names.
+OUTPUT = "output/"
 WORD_VECTORS_FILE = "words.npy"
 DESCRIPTION_FILE = "description.txt"
 TOKENIZER_FILE = "tokenizer.json"
+
+text_batches = partial(merged_batches, budget=TOKENS_IN_A_BATCH, most_padding=MOST_PADDING)
 
 
 def open_session(model: Path | bytes) -> onnxruntime.InferenceSession:
@@ -35,13 +40,17 @@ def open_session(model: Path | bytes) -> onnxruntime.InferenceSession:
 
 
 class OnnxRuntime:
-    """A build has a graph of the forward pass for each kind of input, and one of `see`."""
+    """A build of words has the graph `text`. One of pictures adds `see` and MLFC's fusion."""
 
-    def __init__(self, folder: Path, map_batches: Map = map) -> None:
+    def __init__(self, map_batches: Map = map) -> None:
         self._map = map_batches
-        self._sessions = {file.stem: open_session(file) for file in folder.glob("*.onnx")}
-        if "text" in self._sessions:
-            self._word_vectors = np.load(folder / WORD_VECTORS_FILE)
+        self._sessions: dict[str, onnxruntime.InferenceSession] = {}
+
+    def with_build(self, build: Path) -> Self:
+        self._sessions |= {file.stem: open_session(file) for file in build.glob("*.onnx")}
+        if (build / WORD_VECTORS_FILE).exists():
+            self._word_vectors = np.load(build / WORD_VECTORS_FILE, mmap_mode="r")
+        return self
 
     def see(self, frames: Sequence[np.ndarray]) -> np.ndarray:
         found = self._map(lambda frame: self._call("see", {"pixels": frame[None]}), frames)
@@ -52,11 +61,13 @@ class OnnxRuntime:
             length, indices = batch
             arrays = as_arrays([rows[at] for at in indices], length)
             if length:
-                arrays["tokens"] = self._word_vectors[arrays["tokens"]]
+                words = {"tokens": self._word_vectors[arrays.pop("tokens")], "mask": arrays["mask"]}
+                arrays["states"] = (outputs := self._call("text", words)).pop("states")
+                if "picture" not in arrays:
+                    return outputs
             return self._call(rows[indices[0]].inputs, arrays)
 
-        by_length = partial(merged_batches, budget=TOKENS_IN_A_BATCH, most_padding=MOST_PADDING)
-        batches = list(row_batches(rows, by_length))
+        batches = list(row_batches(rows, text_batches))
         return in_row_order(batches, self._map(run, batches))
 
     def memory_bytes(self) -> int:
@@ -64,5 +75,5 @@ class OnnxRuntime:
 
     def _call(self, graph: str, arrays: dict[str, np.ndarray]) -> Outputs:
         session = self._sessions[graph]
-        names = (output.name for output in session.get_outputs())
+        names = (output.name.removeprefix(OUTPUT) for output in session.get_outputs())
         return dict(zip(names, session.run(None, arrays), strict=True))

@@ -26,8 +26,8 @@ PREPROCESSING_VERSION = 4
 
 def find_model(name: str, role: Literal["post", "video"]) -> Path:
     """The folder for a shipped model's name, a path or a hub name."""
-    if name == "shipped" or (name, role) == ("shipped-no-voice", "video"):
-        return SHIPPED / name.replace("shipped", role)
+    if name == "shipped":
+        return SHIPPED / role
     if (folder := Path(name).expanduser()).is_dir():
         return folder
     try:
@@ -46,13 +46,14 @@ def read_spec(folder: Path, kind: type[Spec]) -> Spec:
             raise ModelError(f"{folder} is not a moodstream model: it has no {name}")
     try:
         fields = json.loads((folder / SPEC_FILE).read_bytes())
-        if isinstance(fields, dict) and fields.get("format") != 1:
-            raise ModelError(
-                f"{folder} has model format {fields.get('format')}; this release reads format 1"
-            )
-        wanted = kind.model_fields["kind"].default
+        wanted, newest = (kind.model_fields[name].default for name in ("kind", "format"))
         if isinstance(fields, dict) and fields.get("kind") != wanted:
             raise ModelError(f"{folder} holds a model of kind {fields.get('kind')}, not {wanted}")
+        if isinstance(fields, dict) and fields.get("format") not in range(1, newest + 1):
+            raise ModelError(
+                f"{folder} has model format {fields.get('format')}; "
+                f"this release reads up to format {newest}"
+            )
         return kind.model_validate(fields)
     except (ValidationError, ValueError) as error:
         raise ModelError(f"{folder / SPEC_FILE} is damaged: {error}") from None

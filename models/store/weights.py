@@ -55,14 +55,11 @@ def read_weights(folder: Path) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
         raise ModelError(f"{folder / WEIGHTS_FILE} is damaged: {error}") from None
 
 
-def load_weights(folder: Path, own: Mapping[str, Tensor], pretrained: nn.Module | None) -> None:
-    stored, changes = read_weights(folder)
+def load_own(folder: Path, own: Mapping[str, Tensor], stored: Mapping[str, Tensor]) -> None:
     if {k: v.shape for k, v in stored.items()} != {k: v.shape for k, v in own.items()}:
         raise ModelError(f"the weights in {folder} do not fit its {SPEC_FILE}")
     for name, value in stored.items():
         own[name].copy_(value)
-    if pretrained is not None:
-        apply_changes(pretrained, changes)
 
 
 def find_changes(tuned: nn.Module, pretrained: nn.Module) -> dict[str, Tensor]:

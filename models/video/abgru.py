@@ -32,6 +32,7 @@ class ModalityEncoder(nn.Module):
         super().__init__()
         hidden = spec.sizes[modality]
         self.standardise = Standardise(features)
+        self.input_dropout = nn.Dropout(spec.input_dropout.get(modality, 0))
         cell = nn.GRU if spec.cell == "gru" else nn.LSTM
         self.rnn = cell(features, hidden, spec.layers, bidirectional=True)
         self.attention = nn.ModuleList(DirectionAttention(hidden) for _ in range(2))
@@ -45,7 +46,7 @@ class ModalityEncoder(nn.Module):
     def forward(self, sequences: Sequence[Tensor]) -> Tensor:
         # Packed, so that the backward direction starts at a sequence's own end, not in padding.
         packed = pack_sequence([s.to(self.theta) for s in sequences], enforce_sorted=False)
-        packed = packed._replace(data=self.standardise(packed.data))
+        packed = packed._replace(data=self.input_dropout(self.standardise(packed.data)))
         outputs, state = self.rnn(packed)
         outputs, lengths = pad_packed_sequence(outputs, batch_first=True)
         finals = (state[0] if isinstance(state, tuple) else state)[-2:]
@@ -102,13 +103,15 @@ class AbGru(nn.Module):
             nn.Linear(spec.fused, spec.fused), nn.ReLU(), nn.Linear(spec.fused, 1)
         )
 
-    def forward(self, batch: Sequence[Sequences]) -> Tensor:
-        """Returns the sentiment value of each item, [batch]."""
+    def forward(self, batch: Sequence[Sequences]) -> tuple[Tensor, Tensor]:
+        """Each item's sentiment value, and that of its words alone. Both are [batch]."""
         features = []
         for modality, branch in self.branches.items():
             # A missing modality is zero, which leaves just its appended 1 in the product.
-            feature = branch.theta.new_zeros(len(batch), branch.size)
+            feature = branch.theta.new_zeros(2, len(batch), branch.size)
             if present := [at for at, sequences in enumerate(batch) if modality in sequences]:
-                feature[present] = branch([batch[at][modality] for at in present])
-            features.append(feature)
-        return self.head(self.fusion(features)).squeeze(1)
+                copies = 2 if modality == "text" else 1
+                feature[:copies, present] = branch([batch[at][modality] for at in present])
+            features.append(feature.flatten(0, 1))
+        whole, words = self.head(self.fusion(features)).view(2, -1)
+        return whole, words

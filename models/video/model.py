@@ -1,88 +1,32 @@
-"""A whole video model: encoders, AB-GRU and the ordinal model."""
+"""AB-GRU as its spec describes it, from utterances to values."""
 
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Self
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-from moodstream.models.backbones.pretrained import ImageBackbone, TextBackbone
-from moodstream.models.runtime.batching import Map, batches_by_length, token_budget
-from moodstream.models.runtime.device import autocast
+from moodstream.models.runtime.batching import Map
 from moodstream.models.store.folder import read_spec
-from moodstream.models.store.weights import load_weights
+from moodstream.models.store.weights import load_own, read_weights
 from moodstream.models.video.abgru import AbGru, Sequences
-from moodstream.models.video.spec import Encoders, Modality, VideoSpec
-from moodstream.models.video.speech import SpeechBackbone
+from moodstream.models.video.encoders.base import Encoders, Words
+from moodstream.models.video.spec import Modality, VideoSpec
 from moodstream.models.video.utterances import Track, Utterance, align
-
-Words = tuple[str, ...]
-# 50 words of 10 tokens fit any backbone.
-TOKENS_PER_WORD = 10
-
-
-class MediaEncoders(nn.Module):
-    def __init__(self, spec: Encoders, dtype: torch.dtype) -> None:
-        super().__init__()
-        self.dtype = dtype
-        self.text = TextBackbone(spec.text)
-        self.speech = SpeechBackbone(spec.speech, dtype)
-        self.image = ImageBackbone(spec.image, dtype)
-
-    @property
-    def features(self) -> dict[Modality, int]:
-        vision = self.image.spec.tokens * self.image.features
-        return {"text": self.text.features, "audio": self.speech.features, "vision": vision}
-
-    def word_vectors(self, texts: Sequence[Words], map_batches: Map = map) -> list[Tensor]:
-        """For each text, [words, features]: the mean of each word's tokens, in context."""
-        reader = self.text.reader
-        pieces = [[ids[:TOKENS_PER_WORD] for ids in reader.word_tokens(t)] for t in texts]
-        rows = [reader.framed([token for word in text for token in word]) for text in pieces]
-        device, learning = self.text.encoder.device, torch.is_grad_enabled()
-
-        def run(batch: tuple[int, list[int]]) -> list[Tensor]:
-            length, indices = batch
-            with torch.set_grad_enabled(learning), autocast(device, self.dtype):
-                states = self.text.read([rows[at] for at in indices], length).float()
-            return [_pool(found, pieces[at]) for at, found in zip(indices, states, strict=True)]
-
-        batches = list(batches_by_length([len(row) for row in rows], token_budget(device.type)))
-        if learning:  # a training batch is sorted already, and one large product beats many
-            batches = [(max(map(len, rows)), list(range(len(rows))))]
-        vectors: dict[int, Tensor] = {}
-        for (_, indices), found in zip(batches, map_batches(run, batches), strict=True):
-            vectors.update(zip(indices, found, strict=True))
-        return [vectors[at] for at in range(len(texts))]
-
-
-def _pool(states: Tensor, words: list[list[int]]) -> Tensor:
-    counts = torch.tensor([len(word) for word in words], device=states.device)
-    owner = torch.arange(len(words), device=states.device).repeat_interleave(counts)
-    sums = states.new_zeros(len(words), states.shape[1]).index_add(
-        0, owner, states[1 : 1 + len(owner)]
-    )
-    return sums / counts.clamp(min=1)[:, None]
 
 
 class VideoModel(nn.Module):
-    def __init__(self, spec: VideoSpec, encoders: MediaEncoders | None) -> None:
+    def __init__(self, spec: VideoSpec) -> None:
         super().__init__()
-        self.spec, self.encoders = spec, encoders
-        self.network = AbGru(spec.architecture.network, spec.features)
+        self.spec, self.network = spec, AbGru(spec.architecture.network, spec.features)
 
     @classmethod
-    def load(cls, folder: Path, dtype: torch.dtype) -> Self:
-        spec = read_spec(folder, VideoSpec)
-        parts = spec.architecture.encoders
-        model = cls(spec, MediaEncoders(parts, dtype) if parts else None)
-        load_weights(folder, model.own_tensors(), model.text)
+    def load(cls, folder: Path) -> Self:
+        model = cls(read_spec(folder, VideoSpec))
+        load_own(folder, model.own_tensors(), read_weights(folder)[0])
         return model
-
-    @property
-    def text(self) -> TextBackbone | None:
-        return self.encoders.text if self.encoders else None
 
     def own_tensors(self) -> dict[str, Tensor]:
         return self.network.state_dict()
@@ -98,34 +42,31 @@ class VideoModel(nn.Module):
                 found[modality] = align(track, utterance.words)
         return found
 
-    def values(self, batch: Sequence[Sequences]) -> Tensor:
-        values = self.network(batch)
-        mixed = [at for at, found in enumerate(batch) if "text" in found and len(found) > 1]
-        weight, margin = self.spec.nonverbal_weight, self.spec.nonverbal_margin
-        if mixed and (weight < 1 or margin):
-            words = self.network([{"text": batch[at]["text"]} for at in mixed])
-            values[mixed] = with_cues(words, weight * (values[mixed] - words), margin)
-        return values
+    @torch.no_grad()
+    def values(self, batch: Sequence[Sequences]) -> tuple[np.ndarray, np.ndarray]:
+        """Each item's value, with voice and picture as far as they are trusted, and its words'."""
+        whole, words = (found.cpu().numpy() for found in self.network(batch))
+        cues = [cues_of(found) for found in batch]
+        trusted = self.spec.trust.applied(words, whole - words, cues)
+        return np.where([bool(found) for found in cues], trusted, whole), words
 
     @torch.no_grad()
     def predict(
-        self, utterances: Sequence[Utterance], map_batches: Map = map
+        self, utterances: Sequence[Utterance], encoders: Encoders, map_batches: Map = map
     ) -> list[tuple[float, list[Modality]]]:
         """Each utterance's value, from -3 to 3, and the modalities that gave it."""
-        assert self.encoders is not None
         texts = list({words for utterance in utterances if (words := words_of(utterance))})
-        vectors = dict(zip(texts, self.encoders.word_vectors(texts, map_batches), strict=True))
+        vectors = dict(zip(texts, encoders.word_vectors(texts, map_batches), strict=True))
         batch = [self.sequences(u, vectors.get(words_of(u))) for u in utterances]
-        values = self.values(batch).clamp(-3, 3).tolist() if batch else []
+        values = self.values(batch)[0].clip(-3, 3).tolist() if batch else []
         return [
             (value if found else 0, list(found)) for value, found in zip(values, batch, strict=True)
         ]
 
 
-def with_cues(words: Tensor, effect: Tensor, margin: float) -> Tensor:
-    """A faint cue only strengthens or weakens the words. What exceeds the margin counts in full."""
-    faint = effect.clamp(-margin, margin)
-    return words + words.abs().tanh() * faint + (effect - faint)
+def cues_of(sequences: Sequences) -> str:
+    """What there is beside the words, as `Trust` names it. Empty if there are no words."""
+    return "+".join(sorted(sequences.keys() - {"text"})) if "text" in sequences else ""
 
 
 def words_of(utterance: Utterance) -> Words:

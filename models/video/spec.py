@@ -1,6 +1,6 @@
 """What a video model is made of: the content of its `model.json`. Imports no torch."""
 
-from typing import Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 from moodstream.models.spec import BackboneSpec, ImageSpec, Strict, TextSpec
 
 Modality = Literal["text", "audio", "vision"]
+Cues = Literal["audio", "vision", "audio+vision"]  # what an utterance has beside its words
 LABELS = ["negative", "neutral", "positive"]
 
 
@@ -15,12 +16,13 @@ class SpeechSpec(BackboneSpec):
     voice_layer: int = Field(3, ge=1, description="The encoder layer that describes the voice.")
 
 
-class Encoders(Strict):
+class EncodersSpec(Strict):
     """From raw media to features. A model trained on feature files has none, and cannot serve."""
 
     text: TextSpec
     speech: SpeechSpec
     image: ImageSpec
+    faces: bool = Field(False, description="Of a frame with a face, see just that face.")
 
 
 class AbGruSpec(Strict):
@@ -32,6 +34,7 @@ class AbGruSpec(Strict):
     rank: int = Field(4, gt=0)
     fused: int = Field(128, gt=0)
     dropout: float = Field(0.5, ge=0, lt=1)
+    input_dropout: dict[Modality, Annotated[float, Field(ge=0, lt=1)]] = {}
 
     @property
     def sizes(self) -> dict[Modality, int]:
@@ -58,20 +61,40 @@ class Ordinal(Strict):
         return np.stack([negative, (1 - negative - positive).clip(0), positive], axis=1)
 
 
+class Trust(Strict):
+    """How much of the effect of voice and picture held for people whom training never met."""
+
+    shares: dict[Cues, float] = Field({}, description="1 for any that is not listed.")
+    margin: float = Field(
+        0, ge=0, le=1, description="From format 1: an effect up to this cannot reverse the words."
+    )
+
+    def applied(self, words: np.ndarray, effects: np.ndarray, cues: list[Any]) -> np.ndarray:
+        effects = effects * [self.shares.get(found, 1) for found in cues]
+        faint = effects.clip(-self.margin, self.margin)
+        return words + np.tanh(np.abs(words)) * faint + (effects - faint)
+
+
 class VideoArchitecture(Strict):
-    encoders: Encoders | None = None
+    encoders: EncodersSpec | None = None
     network: AbGruSpec
 
 
 class VideoSpec(Strict):
-    format: Literal[1] = 1
+    format: Literal[2] = 2
     kind: Literal["abgru"] = "abgru"
     architecture: VideoArchitecture
     features: dict[Modality, int] = Field(description="The input size of each modality.")
-    nonverbal_weight: float = Field(
-        1, gt=0, le=1, description="How much of their effect voice and picture keep beside words."
-    )
-    nonverbal_margin: float = Field(
-        0, ge=0, le=1, description="An effect up to this size cannot reverse what the words say."
-    )
+    shared_text: str | None = Field(None, description="The digest of a post model's backbone.")
+    trust: Trust = Trust()
     ordinal: Ordinal = Ordinal()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_format_1(cls, fields: Any) -> Any:
+        if not isinstance(fields, dict) or fields.get("format") != 1:
+            return fields
+        fields = dict(fields, format=2)
+        shares = dict.fromkeys(get_args(Cues), fields.pop("nonverbal_weight", 1))
+        margin = fields.pop("nonverbal_margin", 0)
+        return fields | {"trust": {"shares": shares, "margin": margin}}

@@ -16,6 +16,7 @@ from moodstream.stream.settings import ScoringSettings
 
 class Engine(ABC):
     ready: Ready
+    expects_pictures = False
 
     def __init__(self, settings: ScoringSettings, role: Role) -> None:
         self.settings = settings
@@ -34,7 +35,7 @@ class Engine(ABC):
         file = io.BytesIO()
         Image.new("RGB", (8, 8)).save(file, "PNG")
         # A new digest, so that no memory of the picture answers for the model.
-        pictures = (Picture(os.urandom(32), file.getvalue()),) * self.ready.reads_images
+        pictures = (Picture(os.urandom(32), file.getvalue()),) * self.expects_pictures
         self.answer(Request([Job("A first post.", pictures)], alone=True))
 
     def describe(

@@ -46,6 +46,10 @@ class Request(msgspec.Struct):
     alone: bool  # one job, which no other waits for
 
 
+class ExpectPictures(msgspec.Struct):
+    """Load what pictures need. It may take a download, so it has no deadline."""
+
+
 class Deferred(msgspec.Struct):
     """The reply to a job that would hold up its batch. It is to be sent again, alone."""
 
@@ -57,6 +61,7 @@ class Reading(msgspec.Struct):
     probabilities: np.ndarray
     modalities: set[str]
     transcript: str
+    passages: list[str]  # the words in its frames or images
     failed_images: dict[int, str]
 
 

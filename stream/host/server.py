@@ -14,7 +14,7 @@ from typing import Any, BinaryIO
 from moodstream.feeds.bugs import place_of
 from moodstream.models.store.errors import ModelError
 from moodstream.stream.host.engine import Engine
-from moodstream.stream.host.protocol import HEADER, Fault, Progress, Request
+from moodstream.stream.host.protocol import HEADER, ExpectPictures, Fault, Progress, Request
 from moodstream.stream.settings import ScoringSettings
 
 # Clips take whatever CPU the posts leave.
@@ -22,6 +22,7 @@ VIDEO_NICENESS = 10
 # More than the parent ever sends at once.
 MOST_REQUESTS = 64
 
+_LOADING_FAULTS = (ModelError, ValueError, OSError)
 _sending = threading.Lock()
 
 
@@ -30,14 +31,29 @@ def serve(requests: BinaryIO, replies: BinaryIO, role: str) -> None:
     try:
         engine = _load(role, settings)
         engine.check()
-    except (ModelError, ValueError, OSError) as error:
+    except _LOADING_FAULTS as error:
         _send(replies, number, Fault(str(error)))
         return
     _send(replies, number, engine.ready)
     threads = ThreadPoolExecutor(MOST_REQUESTS)
     while True:
         number, request = _receive(requests)
-        threads.submit(_answer, engine, request, partial(_send, replies, number))
+        reply = partial(_send, replies, number)
+        if isinstance(request, ExpectPictures):
+            threads.submit(_expect_pictures, engine, reply)
+        else:
+            threads.submit(_answer, engine, request, reply)
+
+
+def _expect_pictures(engine: Engine, reply: Callable[[object], None]) -> None:
+    try:
+        engine.expects_pictures = engine.ready.reads_images
+        engine.check()
+    except Exception as error:
+        engine.expects_pictures = False
+        reply(Fault(str(error) if isinstance(error, _LOADING_FAULTS) else place_of(error)))
+    else:
+        reply(engine.ready)
 
 
 def _answer(engine: Engine, request: Request, reply: Callable[[object], None]) -> None:

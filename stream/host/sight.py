@@ -59,7 +59,17 @@ class Sight:
             seen: Seen = {k: self._remembered[k] for k in by_digest if k in self._remembered}
         new = [picture for key, picture in by_digest.items() if key not in seen]
         for turn in pace.turns(new, self._cores):
-            squares, words = self._prepare(turn, pace, seen)
+            squares: dict[bytes, list[np.ndarray]] = {}
+            words: dict[bytes, str] = {}
+            for start in range(0, len(turn), step := PAGES_PER_CORE * self._cores):
+                with pace.stage("decode"):
+                    pages = self._decode(turn[start : start + step], seen)
+                    squares.update(
+                        zip(pages, self._spread(self._squares, pages.values()), strict=True)
+                    )
+                if self._letters:
+                    with pace.stage("image_text"):
+                        words.update(zip(pages, pace.take(self._read, pages.values()), strict=True))
             with pace.stage("images"):
                 frames = [frame for found in squares.values() for frame in found]
                 regions = iter(pace.take(self._runtime.see, frames) if frames else ())
@@ -69,26 +79,12 @@ class Sight:
                     self._remembered[key] = look
         return seen
 
-    def _prepare(
-        self, pictures: Sequence[Picture], pace: Pace, seen: Seen
-    ) -> tuple[dict[bytes, list[np.ndarray]], dict[bytes, str]]:
-        """Each picture's frames at the backbone's size, and its words. Failures go in `seen`."""
-        squares, words, step = {}, {}, PAGES_PER_CORE * self._cores
-        for start in range(0, len(pictures), step):
-            with pace.stage("decode"):
-                part = pictures[start : start + step]
-                decoded = dict(
-                    zip((p.digest for p in part), self.decoder.decode(part), strict=True)
-                )
-                seen |= {key: cause for key, cause in decoded.items() if isinstance(cause, str)}
-                pages = {key: found for key, found in decoded.items() if isinstance(found, list)}
-                squares |= dict(
-                    zip(pages, self._spread(self._squares, pages.values()), strict=True)
-                )
-            if self._letters:
-                with pace.stage("image_text"):
-                    words |= dict(zip(pages, pace.take(self._read, pages.values()), strict=True))
-        return squares, words
+    def _decode(self, pictures: Sequence[Picture], seen: Seen) -> dict[bytes, list[Image.Image]]:
+        """Failures go in `seen`."""
+        digests = (picture.digest for picture in pictures)
+        decoded = dict(zip(digests, self.decoder.decode(pictures), strict=True))
+        seen |= {key: cause for key, cause in decoded.items() if isinstance(cause, str)}
+        return {key: found for key, found in decoded.items() if isinstance(found, list)}
 
     def _squares(self, frames: list[Image.Image]) -> list[np.ndarray]:
         return [np.asarray(squared(frame, self._size)) for frame in frames]

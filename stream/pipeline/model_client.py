@@ -9,7 +9,7 @@ from typing import Any
 from moodstream.feeds.posts import Rejected
 from moodstream.stream import metrics
 from moodstream.stream.errors import ModelCrashed, StartupError
-from moodstream.stream.host.protocol import Answer, Deferred, Ready, Request, Role
+from moodstream.stream.host.protocol import Answer, Deferred, ExpectPictures, Ready, Request, Role
 from moodstream.stream.pipeline.batcher import Batcher
 from moodstream.stream.pipeline.model_process import ModelProcess, ProcessLost, RequestFailed
 from moodstream.stream.settings import ScoringSettings, WorkerSettings
@@ -34,6 +34,9 @@ class ModelClient:
         self._settings, self._role, self._budget, self._cost = settings, role, budget, cost
         self._process: ModelProcess | None = None
         self._loaded = False
+        # A worker is ready only with all loaded. A command or a program may never meet a picture.
+        self._wants_pictures = role == "post" and isinstance(settings, WorkerSettings)
+        self._has_pictures = False
         self._batcher = Batcher(self._answer_batch, budget, cost, BATCHES_AT_ONCE[role])
         self._place_count = BATCHES_AT_ONCE[role] + LONE_JOBS_AT_ONCE[role]
         self._places = asyncio.Semaphore(self._place_count)
@@ -46,20 +49,40 @@ class ModelClient:
         return self._loaded and self._process is not None and self._process.running
 
     async def start(self) -> None:
-        self._loaded = False
+        self._loaded = self._has_pictures = False
         if self._process:
             metrics.MODEL_RESTARTS.labels(self._role).inc()
             await self._process.stop()
         self._process = await ModelProcess.spawn(self._role)
+        self.ready = await self._load(self._settings)
+        if self._wants_pictures:
+            await self._load_pictures()
+        self._loaded = True
+        log.info("Model %s is ready on %s", self.ready.model, self.ready.description)
+
+    async def reads_images(self) -> bool:
+        """If it does, this returns once it can."""
+        self._wants_pictures = True
+        await self.started()
+        if not self._has_pictures:
+            async with self._starting:
+                if self.running and not self._has_pictures:
+                    await self._load_pictures()
+        return self.ready.reads_images
+
+    async def _load_pictures(self) -> None:
+        await self._load(ExpectPictures())
+        self._has_pictures = True
+
+    async def _load(self, message: object) -> Ready:
+        assert self._process is not None
         try:
             # No deadline: a first start downloads the backbones.
-            self.ready = await self._process.ask(self._settings, seconds=None)
+            return await self._process.ask(message, seconds=None)
         except RequestFailed as error:
             await self._process.stop()
             kind = ModelCrashed if isinstance(error, ProcessLost) else StartupError
             raise kind(f"the {self._role} model did not load: {error}") from None
-        self._loaded = True
-        log.info("Model %s is ready on %s", self.ready.model, self.ready.description)
 
     async def started(self) -> Ready:
         """Return once the process runs. While it cannot, posts wait; none is rejected."""

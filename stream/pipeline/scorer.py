@@ -4,7 +4,7 @@ import hashlib
 import logging
 import traceback
 from collections.abc import Awaitable, Callable
-from typing import Self
+from typing import Self, get_args
 
 import msgspec
 
@@ -14,6 +14,8 @@ from moodstream.feeds.limits import FeedOptions
 from moodstream.feeds.media import MediaError
 from moodstream.feeds.posts import Post, Rejected, Video, to_json
 from moodstream.feeds.terms import Terms
+from moodstream.models.post.spec import TagName
+from moodstream.models.video.screen_words import new_passages
 from moodstream.stream.aside import aside_if_large
 from moodstream.stream.errors import StartupError
 from moodstream.stream.host.protocol import Job, Picture, Ready, Verdict
@@ -97,7 +99,7 @@ class Scorer:
         problems: dict[str, str] = {}
         targets = await self._targets(post) if self.terms or post.targets else None
         spans = targets.spans if targets else ()
-        if post.images and (post.video or (await self.post_model.started()).reads_images):
+        if post.images and (post.video or await self.post_model.reads_images()):
             async with self._media.pictures(post.images) as media:
                 read = {at: found for at, found in enumerate(media) if isinstance(found, Picture)}
                 job = Job(post.text, tuple(read.values()), spans)
@@ -111,8 +113,10 @@ class Scorer:
         warnings = [Notice("media_failed", f"`{at}`: {cause}") for at, cause in problems.items()]
         if verdict.outputs:
             result = _result(post, post_id, verdict, cached, warnings)
-            if targets:
-                await self._add_targets(result, post, targets, verdict)
+            if isinstance(result, VideoResult) or (targets and result.image_text):
+                await self._judge_all_words(result, post)
+            elif targets:
+                targets.add_to(result, verdict.targets)
             return result
         if warnings:
             raise Rejected("media_failed", "; ".join(warning.message for warning in warnings))
@@ -125,31 +129,40 @@ class Scorer:
         size = len(post.text or "") + OWN_TARGET_COST * len(post.targets or ())
         return await aside_if_large(size, Targets, post, self.terms)
 
-    async def _add_targets(
-        self, result: Result, post: Post, targets: Targets, verdict: Verdict
-    ) -> None:
-        heard = verdict.outputs.get("transcript", "")
-        if shown := verdict.outputs.get("image_text"):
-            # As one text, so that "@acme this" is tied to the complaint in its screenshot.
-            words = f"{post.text or ''}\n{shown}"
-            targets = await self._targets(msgspec.structs.replace(post, text=words))
-            if targets.spans:
-                verdict, _ = await self._judge(Job(words, (), targets.spans), None, {})
-        await aside_if_large(len(heard), targets.add_to, result, verdict.targets, heard)
+    async def _judge_all_words(self, result: Result, post: Post) -> None:
+        """As one text, so that "@acme this" is tied to the complaint in its screenshot or clip."""
+        is_video = isinstance(result, VideoResult)
+        heard, shown = getattr(result, "transcript", ""), (result.image_text or "").splitlines()
+        whole = "\n".join(filter(None, [post.text, heard, *shown]))
+        targets = await self._targets(msgspec.structs.replace(post, text=whole))
+        if heard and shown:
+            # Captions that repeat the speech count once, unless they alone spell a name right.
+            once = "\n".join(filter(None, [post.text, heard, *new_passages(shown, heard)]))
+            fewer = await self._targets(msgspec.structs.replace(post, text=once))
+            if len(fewer.spans) == len(targets.spans):
+                whole, targets = once, fewer
+        verdict = Verdict("", [], {})
+        if targets.spans or (is_video and whole):
+            verdict, _ = await self._judge(Job(whole, (), targets.spans), None, {})
+        if self.terms or post.targets:
+            targets.add_to(result, verdict.targets)
+        for head in get_args(TagName) if is_video else ():
+            setattr(result, head, verdict.outputs.get(head, msgspec.UNSET))
 
     async def _judge(self, job: Job, video: Video | None, problems: dict[str, str]) -> Judged:
         """Notes in `problems` a video that fails, and judges the rest of the post."""
         if video is not None:
             try:
-                return await self._judge_video(job, video)
+                return await self._judge_video(Job(job.text, job.pictures), video)
             except MediaError as error:
                 problems["video"] = str(error)
             if video.transcript and video.transcript.strip():
                 return await self._video.judge(job, video, None), False
             if job == Job():
                 return Verdict("", [], {}), False
+        if job.pictures and not await self.post_model.reads_images():
+            job = Job(job.text, (), job.targets)
         ready = await self.post_model.started()
-        job = job if ready.reads_images else Job(job.text, (), job.targets)
         return await self._once(ready, job, (), lambda: self._judge_post(job))
 
     async def _judge_video(self, job: Job, video: Video) -> Judged:

@@ -7,8 +7,10 @@ import numpy as np
 
 from moodstream.feeds.media import MediaError
 from moodstream.feeds.posts import Rejected, Video
+from moodstream.models.post.readout import with_picture
 from moodstream.models.text.windows import window_weights
 from moodstream.models.video.clips.plan import Segment
+from moodstream.models.video.screen_words import new_passages
 from moodstream.models.video.spec import LABELS
 from moodstream.stream.host.protocol import ClipJob, Job, Reading, Verdict
 from moodstream.stream.pipeline.model_client import ModelClient
@@ -37,27 +39,42 @@ class VideoJudge:
         else:
             segments, readings = await self._read_clip(video, *clip)
             transcript = " ".join(reading.transcript for reading in readings if reading.transcript)
-        moments = []
-        for segment, reading in zip(segments, readings, strict=False):
-            _, shares = _join([reading])
-            start, end = round(segment.start, 2), round(segment.end, 2)
-            moments.append(
-                Moment(start, end, label_of(shares), score_of(shares), reading.transcript)
-            )
         if caption.text or caption.pictures:
             readings.append(await self.model.judge(caption))
-        intensity, shares = _join(readings)
+        shown = new_passages(passage for reading in readings for passage in reading.passages)
+        parts = await self._with_screen_words(readings, new_passages(shown, transcript))
+        moments = []
+        for segment, part in zip(segments, parts, strict=False):
+            _, shares = _join(part)
+            start, end = round(segment.start, 2), round(segment.end, 2)
+            moments.append(
+                Moment(start, end, label_of(shares), score_of(shares), part[0].transcript)
+            )
+        every = [reading for part in parts for reading in part]
+        intensity, shares = _join(every)
         return Verdict(
             self.model.ready.model,
-            [name for name in _MODALITIES if any(name in r.modalities for r in readings)],
+            [name for name in _MODALITIES if any(name in r.modalities for r in every)],
             {
                 "probabilities": shares,
                 "intensity": intensity,
                 "transcript": transcript,
                 "segments": moments,
-            },
+            }
+            | ({"image_text": "\n".join(shown)} if shown else {}),
             readings[-1].failed_images,
         )
+
+    async def _with_screen_words(
+        self, readings: list[Reading], passages: list[str]
+    ) -> list[list[Reading]]:
+        """Each reading, and one of the passages that first appear in it, if any."""
+        left, parts = set(passages), []
+        for reading in readings:
+            own = [passage for passage in dict.fromkeys(reading.passages) if passage in left]
+            left -= {*own}
+            parts.append([reading, *([await self.model.judge(Job("\n".join(own)))] if own else [])])
+        return parts
 
     async def _read_clip(
         self, video: Video, file: Path, folder: Path
@@ -81,10 +98,20 @@ class VideoJudge:
 
 
 def _join(readings: list[Reading]) -> tuple[float, dict[str, float]]:
-    """The intensity and the probabilities. What held nothing to read does not count."""
-    readings = [reading for reading in readings if reading.modalities] or readings
+    """The intensity and the probabilities. As in a post, pictures alone cannot overturn words."""
+    said = [reading for reading in readings if "text" in reading.modalities]
+    wordless = [r for r in readings if r.modalities and "text" not in r.modalities]
+    value, shares = _weighed(said or wordless or readings)
+    if said and wordless:
+        seen_value, seen = _weighed(wordless)
+        value += shares[LABELS.index("neutral")] * seen_value
+        shares = with_picture(shares, seen)
+    intensity = round(float(np.clip(value, -3, 3)), DECIMALS)
+    return intensity, dict(zip(LABELS, shares.round(DECIMALS).tolist(), strict=True))
+
+
+def _weighed(readings: list[Reading]) -> tuple[float, np.ndarray]:
     values = np.concatenate([reading.values for reading in readings])
     shares = np.concatenate([reading.probabilities for reading in readings])
     weights = window_weights(shares, LABELS)
-    joined = (weights @ shares).round(DECIMALS).tolist()
-    return round(float(weights @ values), DECIMALS), dict(zip(LABELS, joined, strict=True))
+    return float(weights @ values), weights @ shares

@@ -19,6 +19,7 @@ from moodstream.train.config import TrainingError
 from moodstream.train.config_files import load_config
 from moodstream.train.examples import Example
 from moodstream.train.feature_cache import FeatureCache
+from moodstream.train.post.derived import shortened
 from moodstream.train.post.image_text import with_image_text
 from moodstream.train.processes import Process
 from tests.engines import job, labels_of, shares_of
@@ -74,7 +75,7 @@ def said(meanings, **more):
 
 
 def test_pictures_leave_the_words_alone_and_later_tuning_of_words_reaches_pictured_posts(
-    train, gated, write_posts, tmp_path
+    train, gated, write_posts, tmp_path, caplog
 ):
     def served(folder, precision="fp32"):
         return PostEngine(ScoringSettings(post_model=str(folder), precision=precision))
@@ -91,6 +92,7 @@ def test_pictures_leave_the_words_alone_and_later_tuning_of_words_reaches_pictur
     assert labels_of(engine, *pictured[:2]) == ["positive", "negative"]
     exported = shares_of(served(both, "auto"), *pictured)
     assert exported == [pytest.approx(found, abs=0.01) for found in shares_of(engine, *pictured)]
+    assert "Running in PyTorch" not in caplog.text
 
     write_posts(said(SAYS | {"good": "negative", "bad": "positive"}))
     tuned = train("tuned", "model=null", f"init={both}", "patience=9", "stages.frozen.epochs=9")
@@ -112,3 +114,11 @@ def test_the_words_in_a_labelled_picture_join_its_text(tmp_path):
     with closing(FeatureCache(tmp_path / "cache")) as cache:
         read = with_image_text(examples, cache, Process(torch.device("cpu")))
     assert [example.text for example in read] == [f"look\n{complaint}", "look", "look"]
+
+
+def test_shortened_captions_are_openings_of_their_texts():
+    posts = [Example("here", "neutral", "one two three four five six")] * 200
+    texts = [post.text for post in shortened(posts, 0.5, random.Random(0))]
+    assert {len(text.split()) for text in texts} == {0, 1, 2, 3, 4, 6}
+    assert all(posts[0].text.startswith(text) for text in texts)
+    assert 80 < texts.count(posts[0].text) < 120

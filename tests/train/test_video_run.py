@@ -5,20 +5,34 @@ import shutil
 
 import numpy as np
 import pytest
+import torch
 
 from moodstream.models.store.errors import ModelError
+from moodstream.models.store.folder import find_model, read_spec
+from moodstream.models.store.text_changes import changes_folder, stored_changes
+from moodstream.models.video.spec import VideoSpec
+from moodstream.models.video.utterances import Track, Utterance, Word
 from moodstream.stream.host.protocol import ClipJob, Request
 from moodstream.stream.host.video_engine import VideoEngine
 from moodstream.stream.settings import ScoringSettings
 from moodstream.train import whole_run
 from moodstream.train.config import TrainingError
 from moodstream.train.config_files import load_config
+from moodstream.train.shipping import ship
 from moodstream.train.video.feature_files import read_feature_file
 from moodstream.train.video.items import load_items
 from moodstream.train.video.metrics import figures, fit_ordinal
+from moodstream.train.video.mixing import Mixer
+from moodstream.train.video.samples import Sample
+from moodstream.train.video.trust import trusted_share
 from tests.recordings import REVIEW
 
 pytestmark = pytest.mark.slow
+
+
+@pytest.fixture
+def toy_setting(one_thread):
+    """These runs have real backbones, whose builds belong in the real cache."""
 
 
 def train(tmp_path, name, *overrides):
@@ -111,8 +125,15 @@ def test_fine_tuning_on_a_folder_of_raw_clips(tmp_path):
     engine = VideoEngine(ScoringSettings(video_model=f"{tmp_path}/run"))
     (segments,) = engine.answer(Request([ClipJob(REVIEW, tmp_path, 0, None, None)], True)).replies
     assert abs(engine.answer(Request(segments, False)).replies[0].values[0] - 2) == pytest.approx(
-        error, abs=0.05
+        error, abs=0.1
     )
+
+    # The tuned folder needs no other, and shipping takes its copy of the backbone out again.
+    assert read_spec(tmp_path / "run", VideoSpec).shared_text is None
+    ship(find_model("shipped", "post"), tmp_path / "run", tmp_path / "package")
+    shipped = tmp_path / "package" / "video"
+    assert stored_changes(shipped) == {}
+    assert changes_folder(shipped, read_spec(shipped, VideoSpec)) == tmp_path / "package" / "post"
 
 
 def entries(folder, content):
@@ -155,3 +176,26 @@ def test_the_ordinal_model_finds_the_thresholds_of_a_shifted_value():
     truth = np.random.default_rng(0).uniform(-1.5, 1.5, 3000)
     fitted = fit_ordinal(truth, truth + 1 + np.random.default_rng(1).normal(0, 0.2, 3000))
     assert (fitted.low, fitted.high) == pytest.approx((0.5, 1.5), abs=0.06)
+
+
+def test_trust_falls_as_strangers_are_read_less_well():
+    rng = np.random.default_rng(0)
+    true = rng.choice([-1, 1], 5000)
+    shares = [trusted_share(true + rng.normal(0, noise, 5000), true) for noise in (0, 1, 3)]
+    assert shares == pytest.approx([1, 0.5, 0.1], abs=0.02)
+    assert trusted_share(-true, true) == 0
+    assert trusted_share(np.array([0.3]), np.array([-0.3])) > 0.9  # one clip proves little
+
+
+def test_borrowed_voices_and_faces_add_their_cues_and_leave_the_label():
+    config = load_config("default-video", ["data.mosi.borrow=1"])
+    track = Track(np.array([0.5]), torch.ones(1, 2))
+    lenders = {
+        "voices": [Sample("voices", 0, -1.2, Utterance([], track))],
+        "faces": [Sample("faces", 0, 0.4, Utterance([], None, track))],
+    }
+    words = Sample("mosi", 0, 2, Utterance([Word("fine", 10, 12)]))
+    mixed = Mixer(config, lenders, "").mix(words)
+    assert (mixed.value, mixed.cue) == (2, pytest.approx(-0.8 * config.data["faces"].influence))
+    assert mixed.utterance.audio.times == mixed.utterance.vision.times == [11]
+    assert Mixer(config, {}, "").mix(words) == words

@@ -1,54 +1,92 @@
-# The shipped video model: all three branches, over the frozen backbone of `default-video-text`.
-extends: default-video-text
-text_from: runs/default-video-text
+# The shipped video model: all three branches, over the frozen text backbone of `default`.
+kind: abgru
+text_from: runs/default
 model:
   encoders:
-    speech: {voice_layer: 4}
+    text:
+      name: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
+      revision: e8f8c211226b894fcb81acc59f3b34ba3efd5f42
+    speech:
+      name: openai/whisper-base
+      revision: e37978b90ca9030d5170a5c07aadb050351a65bb
+      voice_layer: 4
+    image:
+      name: google/siglip2-base-patch16-224
+      revision: 75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2
+      grid: 0
+      summary: true
+    faces: true
   network:
-    hidden: {text: 128, audio: 16, vision: 16}
+    hidden: {text: 64, audio: 16, vision: 32}
+    dropout: 0.2
+    input_dropout: {text: 0.3, audio: 0.6, vision: 0.6}
 data:
   mosi:
-    per_epoch: 1284
-    audio_from: [voices, faces]
-    vision_from: [pictures, faces]
+    kind: transcripts
+    path: ${data_dir}/mosi
+    per_epoch: 2568
+    audio_from: &voices [voices, voices, voices, speakers]
+    vision_from: &sights [faces, faces, faces, pictures, speakers]
   mosei:
+    kind: transcripts
+    path: ${data_dir}/mosei
+    weight: 0.5
     limit: 8000
-    per_epoch: 4000
-    audio_from: [voices, faces]
-    vision_from: [pictures, faces]
+    per_epoch: 2800
+    audio_from: *voices
+    vision_from: *sights
+  # Words on a screen, and what people tell a company, are seldom like a film review.
+  tweets:
+    kind: posts
+    path: ${data_dir}/tweets
+    values: &written {positive: 1.6, neutral: 0, negative: -1.6}
+    limit: 2000
+    per_epoch: 300
+    balance: true
+    audio_from: *voices
+    vision_from: *sights
+    weight: 0.2
+    calibrates: false
+  complaints:
+    kind: posts
+    path: ${data_dir}/complaints
+    values: *written
+    per_epoch: 150
+    weight: 0.1
+    calibrates: false
   voices:
     kind: voices
-    path: ${data_dir}/ravdess
-    values: {happy: 1.2, neutral: 0, calm: 0, sad: -1.2, angry: -1.2, disgust: -1.2, fearful: -1.2}
-    dev: ["14", "15", "16"]
-    test: ["17", "18", "19", "20"]
+    path: ${data_dir}/emodb
+    values: {happy: 1.2, neutral: 0, sad: -1.2, angry: -1.2}
+    per_epoch: 0
     balance: true
-    vision_from: [faces]
-    weight: 0.3
+    weight: 0.1
+    calibrates: false
+  speakers:
+    kind: neutral_clips
+    path: ${data_dir}/clips
+    dev: [pwij3p, swiz3n]
+    per_epoch: 0
+    weight: 0
+    calibrates: false
+  faces:
+    kind: faces
+    path: ${data_dir}/faces
+    values: &shown {positive: 1.2, neutral: 0, negative: -1.2}
+    limit: 2400
+    per_epoch: 1200
+    balance: true
+    weight: 0.2
     calibrates: false
   pictures:
     kind: pictures
     path: ${data_dir}/mvsa-single
-    values: {positive: 1.2, neutral: 0, negative: -1.2}
-    per_epoch: 2400
+    values: *shown
+    per_epoch: 1200
     balance: true
-    drop_words: 0.5
-    weight: 0.3
-    calibrates: false
-  faces:
-    kind: neutral_clips
-    path: ${data_dir}/clips
-    dev: [pwij3p]
-    test: [swiz3n]
-    per_epoch: 100
-    drop_words: 0.3
-    weight: 0
+    weight: 0.2
     calibrates: false
 stages:
-  tuned: {epochs: 0}
-  frozen: {epochs: 5, lr: 1.0e-3}
+  frozen: {epochs: 10, lr: 2.0e-3}
+patience: 10
 batch_size: 64
-# Trained on a few people, the voice and picture branches read a mood into a stranger. Together,
-# these ask for a reading of a whole point before it may reverse the words.
-nonverbal_weight: 0.5
-nonverbal_margin: 0.5

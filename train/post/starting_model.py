@@ -5,7 +5,7 @@ from pathlib import Path
 import torch
 from pydantic import ValidationError
 
-from moodstream.models.post.model import PostModel
+from moodstream.models.post.model import TEXT_ALONE, PostModel, for_words_alone
 from moodstream.models.post.spec import Architecture, PostSpec, TagSpec
 from moodstream.models.runtime.device import choose_dtype
 from moodstream.models.store.folder import read_spec
@@ -15,8 +15,6 @@ from moodstream.train.examples import Example
 from moodstream.train.post.config import PostConfig
 from moodstream.train.post.labels import EMOTIONS
 from moodstream.train.post.scenes import embed_scenes, read_scenes
-
-_ALONE = "text_alone."
 
 
 def build_model(
@@ -28,7 +26,7 @@ def build_model(
 ) -> PostModel:
     """A new model, or `init`'s. Given both, `model` may add an image branch to `init`."""
     parent = read_spec(init, PostSpec) if init else None
-    architecture = config.model or (parent and parent.architecture)
+    architecture = config.model or (parent.architecture if parent else None)
     assert architecture is not None
     parts = architecture.model_copy(deep=True)
     if parent and parts.text:  # `model` may leave out the heads that `init` has
@@ -78,10 +76,10 @@ def _inherit(model: PostModel, parent: PostSpec, folder: Path) -> None:
         stored.pop("gate.scenes", None)
     if model.spec.labels != parent.labels:
         stored.pop("shortcut.weight", None)
-    alone = {k.removeprefix(_ALONE): v for k, v in stored.items() if k.startswith(_ALONE)}
+    alone = for_words_alone(stored)
     if model.image is None:
         stored |= alone
-    stored |= {_ALONE + name: value.clone() for name, value in (alone or stored).items()}
+    stored |= {TEXT_ALONE + name: value.clone() for name, value in alone.items()}
     # Classes are matched by name; a new one starts untrained.
     for name, fresh in model.mlfc.state_dict().items():
         if "classifier." in name:

@@ -1,7 +1,7 @@
 """The config of an AB-GRU run."""
 
 from pathlib import Path
-from typing import Literal, Self
+from typing import Literal, Self, get_args
 
 from pydantic import Field, model_validator
 
@@ -9,9 +9,12 @@ from moodstream.models.spec import Strict
 from moodstream.models.video.spec import VideoArchitecture
 from moodstream.train.config import RunConfig
 
+# Their labels are of the voice or the picture alone, which other sets borrow.
+Lender = Literal["voices", "faces", "pictures", "neutral_clips"]
+
 
 class VideoData(Strict):
-    kind: Literal["features", "clips", "transcripts", "voices", "pictures", "neutral_clips"]
+    kind: Literal["features", "clips", "transcripts", "posts", Lender]
     path: Path
     values: dict[str, float] = Field({}, description="The value of each emotion or class.")
     dev: list[str] = Field([], description="The actors, or neutral clips, held out for dev.")
@@ -21,19 +24,21 @@ class VideoData(Strict):
     balance: bool = Field(False, description="Draw negative, zero and positive values equally.")
     weight: float = Field(1, ge=0, description="Its share in early stopping.")
     calibrates: bool = Field(True, description="Its dev split fits the probabilities.")
-    drop_words: float = Field(0, ge=0, le=1, description="Chance to see just the picture.")
     audio_from: list[str] = Field([], description="Data sets that lend it their voices.")
     vision_from: list[str] = Field([], description="Data sets that lend it their pictures.")
     borrow: float = Field(0.5, ge=0, le=1, description="Chance to borrow each modality.")
-    influence: float = Field(0.25, description="Share of the lender's value added to the label.")
+    influence: float = Field(0.5, description="The share of a lender's value that moves words.")
+
+    @property
+    def lends(self) -> bool:
+        return self.kind in get_args(Lender)
 
 
 class VideoConfig(RunConfig):
     kind: Literal["abgru"]
     data: dict[str, VideoData] = Field(min_length=1)
     model: VideoArchitecture | None = None
-    nonverbal_weight: float = Field(1, gt=0, le=1, description="Applied once training ends.")
-    nonverbal_margin: float = Field(0, ge=0, le=1, description="Likewise.")
+    cue_loss: float = Field(1, ge=0, description="Its weight, beside the L1 loss's 1.")
     text_from: str | None = Field(None, description="A model whose tuned text backbone to take.")
 
     @model_validator(mode="after")

@@ -63,19 +63,17 @@ def _mmsa_rows(spec: VideoData, faults: list[str]) -> Found:
         yield split, Item(place, value, row["text"] or None, clip if with_media else None)
 
 
-def _held_out(spec: VideoData, key: str) -> str:
-    return "test" if key in spec.test else "dev" if key in spec.dev else "train"
+def _held_out(spec: VideoData, key: str, otherwise: str = "train") -> str:
+    return "test" if key in spec.test else "dev" if key in spec.dev else otherwise
 
 
 def _voices(spec: VideoData, _: list[str]) -> Found:
-    """Acted emotions, split by actor. An emotion without a value is left out."""
+    """Acted emotions, split by actor or as the file says. One without a value is left out."""
     file = _label_file(spec)
     for place, row in label_rows(file, "path", "emotion", "text", "actor"):
         if (value := spec.values.get(row["emotion"].lower())) is not None:
-            yield (
-                _held_out(spec, row["actor"]),
-                Item(place, value, row["text"], file.parent / row["path"]),
-            )
+            split = _held_out(spec, row["actor"], row["split"] or "train")
+            yield split, Item(place, value, row["text"], file.parent / row["path"])
 
 
 def _neutral_clips(spec: VideoData, _: list[str]) -> Found:
@@ -83,13 +81,15 @@ def _neutral_clips(spec: VideoData, _: list[str]) -> Found:
         yield _held_out(spec, clip.stem), Item(str(clip), 0, clip=clip)
 
 
-def _pictures(spec: VideoData, faults: list[str]) -> Found:
+def _posts(spec: VideoData, faults: list[str]) -> Found:
     for split in ("train", "dev"):
         for post in read_labelled(spec.path / f"{split}.jsonl", faults):
             if (value := spec.values.get(str(post.label).lower())) is None:
                 faults.append(f"{post.place}: `values` lacks the label {post.label!r}")
+            elif spec.lends:
+                yield split, Item(post.place, value, images=post.images)
             else:
-                yield split, Item(post.place, value, post.text, images=post.images)
+                yield split, Item(post.place, value, post.text)
 
 
 def _features(spec: VideoData, _: list[str]) -> Found:
@@ -106,6 +106,8 @@ _READERS = {
     "clips": _mmsa_rows,
     "transcripts": _mmsa_rows,
     "voices": _voices,
-    "pictures": _pictures,
+    "posts": _posts,
+    "faces": _posts,
+    "pictures": _posts,
     "neutral_clips": _neutral_clips,
 }

@@ -1,6 +1,5 @@
 """AB-GRU with its L1 loss, as one module that takes samples."""
 
-import random
 from collections.abc import Sequence
 from itertools import groupby
 
@@ -12,41 +11,43 @@ from torch.nn import functional
 from moodstream.models.backbones.pretrained import TextBackbone
 from moodstream.models.text.windows import window_weights
 from moodstream.models.video.abgru import Sequences
-from moodstream.models.video.model import VideoModel, Words, words_of
+from moodstream.models.video.encoders.base import Words
+from moodstream.models.video.encoders.in_torch import TorchEncoders
+from moodstream.models.video.model import VideoModel, words_of
 from moodstream.models.video.spec import LABELS
 from moodstream.train.feature_cache import FeatureCache, as_bytes, cache_key, fingerprint
 from moodstream.train.learner import Learner
 from moodstream.train.processes import Process
 from moodstream.train.sampling import shuffled_batches, take_turns
 from moodstream.train.video.config import VideoConfig
-from moodstream.train.video.mixing import mix
+from moodstream.train.video.mixing import Mixer, SampleSets, pools_of
 from moodstream.train.video.samples import Sample
 
 EVALUATION_BATCH = 128
 TEXTS_AT_ONCE = 1024
-SampleSets = dict[str, list[Sample]]
 
 
 class VideoLearner(Learner):
     def __init__(
         self,
         model: VideoModel,
+        encoders: TorchEncoders | None,
         config: VideoConfig,
         samples: dict[str, SampleSets],
         cache: FeatureCache,
         process: Process,
     ) -> None:
-        dtype = model.encoders.dtype if model.encoders else torch.float32
+        dtype = encoders.dtype if encoders else torch.float32
         super().__init__(
             dtype, {name: ("mae", config.data[name].weight) for name in samples["dev"]}
         )
-        self.model, self.config, self.samples = model, config, samples
+        self.model, self.encoders, self.config, self.samples = model, encoders, config, samples
         self._cache, self._process = cache, process
         self._frozen_text: str | None = None
 
     @property
     def text(self) -> TextBackbone | None:
-        return self.model.text
+        return self.encoders.text if self.encoders else None
 
     def own_modules(self) -> list[nn.Module]:
         return [self.model.network]
@@ -54,7 +55,7 @@ class VideoLearner(Learner):
     @torch.no_grad()
     def set_text_frozen(self, frozen: bool) -> None:
         self._frozen_text = None
-        if not frozen or (encoders := self.model.encoders) is None:
+        if not frozen or (encoders := self.encoders) is None:
             return
         self._frozen_text = f"words {fingerprint(encoders.text.eval())} {self.dtype}"
         every = (s for sets in self.samples.values() for found in sets.values() for s in found)
@@ -67,25 +68,27 @@ class VideoLearner(Learner):
         self._process.wait_for_all()
 
     def batches(self, epoch: int) -> list[list[Sample]]:
-        config, train, drawn = self.config, self.samples["train"], []
-        rng = random.Random(f"{config.seed} mix {epoch}")
+        config, train = self.config, self.samples["train"]
+        drawn: list[Sample] = []
+        mixer = Mixer(config, train, f"{config.seed} mix {epoch}")
         for name, found in train.items():
             spec = config.data[name]
-            signs = sorted({np.sign(sample.value) for sample in found})
-            pools = (
-                [[s for s in found if np.sign(s.value) == x] for x in signs]
-                if spec.balance
-                else [found]
-            )
+            pools = pools_of(found, spec.balance)
             count = (len(found) if spec.per_epoch is None else spec.per_epoch) // len(pools)
             for pool in pools:
-                turn = take_turns(pool, count, f"{config.seed} {name}", epoch)
-                drawn += [mix(sample, spec, train, rng) for sample in turn]
+                drawn += map(mixer.mix, take_turns(pool, count, f"{config.seed} {name}", epoch))
         return shuffled_batches(drawn, _length, config.batch_size, f"{config.seed} {epoch}")
 
     def forward(self, batch: list[Sample], epoch: int) -> Tensor:
-        values = self.model.network(self.sequences(batch))
-        return functional.l1_loss(values, values.new_tensor([sample.value for sample in batch]))
+        whole, words = self.model.network(self.sequences(batch))
+        labels = whole.new_tensor([sample.value for sample in batch])
+        cues = whole.new_tensor([sample.cue or 0 for sample in batch])
+        borrowed = torch.tensor([sample.cue is not None for sample in batch], device=whole.device)
+        # Against the words' own value, whose error would drown a cue. And squared, so that a
+        # doubtful cue moves the words by as much as it is likely to be right.
+        missed = (whole - words - cues).square() * borrowed
+        loss = functional.l1_loss(words.where(borrowed, whole), labels)
+        return loss + self.config.cue_loss * missed.mean()
 
     def dev_score(self, name: str) -> float:
         truth, values = self.predict(self.samples["dev"][name])
@@ -95,13 +98,21 @@ class VideoLearner(Learner):
         return -super().merit(scores)
 
     @torch.no_grad()
-    def predict(self, samples: Sequence[Sample]) -> tuple[np.ndarray, np.ndarray]:
-        """Each item's label and value, its utterances joined as the service joins them."""
+    def values(self, samples: Sequence[Sample]) -> np.ndarray:
+        """[2, samples]: as `VideoModel.values`."""
         self.eval()
         batches = (
             samples[at : at + EVALUATION_BATCH] for at in range(0, len(samples), EVALUATION_BATCH)
         )
-        values = torch.cat([self.model.values(self.sequences(b)) for b in batches]).cpu().numpy()
+        return np.hstack([self.model.values(self.sequences(batch)) for batch in batches])
+
+    def predict(self, samples: Sequence[Sample]) -> tuple[np.ndarray, np.ndarray]:
+        """Each item's label and value, its utterances joined as the service joins them."""
+        values, words = self.values(samples)
+        spec = self.config.data[samples[0].data_set]
+        if spec.lends:  # the label is of what the voice and picture add, on the lender's scale
+            spoken = [bool(sample.utterance.words) for sample in samples]
+            values = np.where(spoken, (values - words) / spec.influence, values)
         shares = self.model.spec.ordinal.probabilities(values)
         items = [
             list(found) for _, found in groupby(range(len(samples)), lambda at: samples[at].item)
@@ -122,10 +133,10 @@ class VideoLearner(Learner):
         ]
 
     def _word_vectors(self, texts: list[Words]) -> dict[Words, Tensor]:
-        if not texts or self.model.encoders is None:
+        if not texts or self.encoders is None:
             return {}
         if self._frozen_text is None:
-            return dict(zip(texts, self.model.encoders.word_vectors(texts), strict=True))
+            return dict(zip(texts, self.encoders.word_vectors(texts), strict=True))
         return {words: self._cache.tensor(self._key(words), len(words), -1) for words in texts}
 
     def _key(self, words: Words) -> bytes:

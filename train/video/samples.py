@@ -14,13 +14,13 @@ from moodstream.feeds.limits import Limits
 from moodstream.feeds.media import MediaError
 from moodstream.models.video.abgru import Sequences
 from moodstream.models.video.clips.reader import ClipReader, Observation, still_track, written_words
-from moodstream.models.video.model import MediaEncoders
+from moodstream.models.video.encoders.in_torch import TorchEncoders
 from moodstream.models.video.utterances import Track, Utterance, Word
 from moodstream.train.config import raise_faults
 from moodstream.train.feature_cache import FeatureCache, cache_key, fingerprint
-from moodstream.train.image_features import ImageFeatures
 from moodstream.train.processes import Process
 from moodstream.train.video.items import Item
+from moodstream.train.video.stills import Stills
 
 
 class Sample(NamedTuple):
@@ -29,25 +29,25 @@ class Sample(NamedTuple):
     value: float
     utterance: Utterance
     sequences: Sequences | None = None  # from a feature file, in place of the utterance
+    cue: float | None = None  # how far voice and picture move the words' `value`
 
 
 class Sampler:
-    def __init__(self, encoders: MediaEncoders, cache: FeatureCache, process: Process) -> None:
-        self._cache, self._process = cache, process
+    def __init__(
+        self, encoders: TorchEncoders, stills: Stills, cache: FeatureCache, process: Process
+    ) -> None:
+        self._stills, self._cache, self._process = stills, cache, process
         self._reader = ClipReader(encoders, Limits())
-        self._images = ImageFeatures(encoders.image, cache, process)
-        self._encoders = [(fingerprint(m), m.spec) for m in (encoders.speech, encoders.image)]
+        self._encoders = [*map(fingerprint, (encoders.voice, encoders.image))]
+        self._encoders.append(encoders.spec.model_dump_json(exclude={"text"}))
 
-    def samples(self, name: str, items: Sequence[Item]) -> list[Sample]:
+    def samples(self, name: str, kind: str, items: Sequence[Item]) -> list[Sample]:
         clips = self._cache_clips([item for item in items if item.clip], name)
-        images = self._images.cache({i: e.place for e in items for i in e.images}, None)
         samples = []
-        for at, item in enumerate(items):
+        for at, (item, seen) in enumerate(self._stills.seen(items, kind)):
             if item.clip:
                 observations = _from_bytes(self._cache[clips[item]])
             else:
-                keys = [images[image][0] for image in item.images]
-                seen = self._images.read(keys) if keys else None
                 observations = [Observation(written_words(item.text), None, still_track(seen))]
             utterances = [u for found in observations for u in found.utterances] or [Utterance([])]
             samples += [Sample(name, at, item.value, utterance) for utterance in utterances]

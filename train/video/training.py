@@ -7,12 +7,16 @@ import numpy as np
 import torch
 from matplotlib.figure import Figure
 
+from moodstream.models.post.gate import Gate
+from moodstream.models.post.spec import PostSpec
 from moodstream.models.runtime.device import choose_dtype
-from moodstream.models.store.folder import find_model
-from moodstream.models.store.saving import save_model
-from moodstream.models.store.weights import apply_changes, read_weights
-from moodstream.models.video.model import MediaEncoders, VideoModel
-from moodstream.models.video.spec import VideoSpec
+from moodstream.models.store.folder import find_model, read_spec
+from moodstream.models.store.saving import round_as_stored, save_model
+from moodstream.models.store.text_changes import changes_folder, stored_changes
+from moodstream.models.store.weights import read_weights
+from moodstream.models.video.encoders.in_torch import TorchEncoders
+from moodstream.models.video.model import VideoModel
+from moodstream.models.video.spec import Trust, VideoSpec
 from moodstream.models.video.utterances import Utterance
 from moodstream.train.config import TrainingError
 from moodstream.train.feature_cache import FeatureCache
@@ -21,9 +25,12 @@ from moodstream.train.processes import Process
 from moodstream.train.report import Findings
 from moodstream.train.video.config import VideoConfig
 from moodstream.train.video.items import load_items
-from moodstream.train.video.learner import SampleSets, VideoLearner
+from moodstream.train.video.learner import VideoLearner
 from moodstream.train.video.metrics import classes_of, figures, fit_ordinal
+from moodstream.train.video.mixing import SampleSets
 from moodstream.train.video.samples import Sample, Sampler
+from moodstream.train.video.stills import Stills
+from moodstream.train.video.trust import fit_trust
 
 SAMPLES_FOR_SCALING = 2000
 
@@ -34,17 +41,17 @@ class VideoTraining:
         self._config = config
         self.data = load_items(config)
         self._before: dict[tuple[str, str], np.ndarray] = {}
+        self._tunes_text = any(stage.text_lr and stage.epochs for stage in config.stages.values())
+        self._text_folder: Path | None = None  # where the tuned text backbone comes from
 
     def build_learner(self, cache: FeatureCache, process: Process) -> VideoLearner:
         config = self._config
         dtype = choose_dtype(process.device, config.precision)
-        model = (
-            VideoModel.load(find_model(config.init, "video"), dtype)
-            if config.init
-            else self._new_model(dtype)
-        )
-        model.to(process.device)
-        sampler = Sampler(model.encoders, cache, process) if model.encoders else None
+        model, encoders = self._tuned_model(dtype) if config.init else self._new_model(dtype)
+        sampler = None
+        if encoders:
+            stills = Stills(encoders.to(process.device), self._gate(encoders), cache, process)
+            sampler = Sampler(encoders, stills, cache, process)
         samples: dict[str, SampleSets] = defaultdict(dict)
         for name, splits in self.data.items():
             if (config.data[name].kind == "features") == (sampler is not None):
@@ -54,20 +61,48 @@ class VideoTraining:
                 )
             for split, items in splits.items():
                 samples[split][name] = (
-                    sampler.samples(name, items)
+                    sampler.samples(name, config.data[name].kind, items)
                     if sampler
                     else [
                         Sample(name, at, e.value, Utterance([]), e.sequences)
                         for at, e in enumerate(items)
                     ]
                 )
+        self._learner = VideoLearner(
+            model.to(process.device), encoders, config, dict(samples), cache, process
+        )
         if not config.init:
-            _fit_scaling(model, samples["train"])
-        self._learner = VideoLearner(model, config, dict(samples), cache, process)
-        if config.init and process.leads:
+            self._fit_scaling()
+        elif process.leads:
             self._before = {place: values for place, (_, values) in self._held_out().items()}
-        model.spec.nonverbal_weight, model.spec.nonverbal_margin = 1, 0
+        model.spec.trust = Trust()
         return self._learner
+
+    def _fit_scaling(self) -> None:
+        """Standardise the features, whose scales differ by orders of magnitude."""
+        learner, train = self._learner, self._learner.samples["train"].values()
+        chosen = [s for found in train for s in found[:: len(found) // SAMPLES_FOR_SCALING + 1]]
+        # A backbone that learns would move away from the statistics.
+        scales_text = bool(learner.encoders) and not self._tunes_text
+        learner.set_text_frozen(scales_text)
+        inputs = (
+            learner.sequences(chosen)
+            if scales_text
+            else [s.sequences or learner.model.sequences(s.utterance, None) for s in chosen]
+        )
+        for modality, branch in learner.model.network.branches.items():
+            if modality == "text" and not scales_text:
+                continue
+            if not (steps := [found[modality] for found in inputs if modality in found]):
+                raise TrainingError(
+                    f"no training example has {modality}; set model.network.hidden.{modality}=null"
+                )
+            branch.standardise.fit(torch.cat([found.cpu() for found in steps]))
+            if modality != "text":
+                # Hundreds of unit-sized inputs would saturate the gates of a small GRU.
+                branch.standardise.deviation *= (
+                    max(branch.rnn.input_size / branch.rnn.hidden_size, 1) ** 0.5
+                )
 
     def _held_out(self) -> dict[tuple[str, str], tuple[np.ndarray, np.ndarray]]:
         """Labels and the model's values, by data set and split."""
@@ -77,16 +112,33 @@ class VideoTraining:
             for name, found in self._learner.samples.get(split, {}).items()
         }
 
-    def _new_model(self, dtype: torch.dtype) -> VideoModel:
+    def _tuned_model(self, dtype: torch.dtype) -> tuple[VideoModel, TorchEncoders | None]:
+        assert self._config.init is not None
+        model = VideoModel.load(folder := find_model(self._config.init, "video"))
+        self._text_folder = changes_folder(folder, model.spec)
+        model.spec.shared_text = None  # a user's folder must outlive this release's post model
+        parts = model.spec.architecture.encoders
+        return model, TorchEncoders(parts, dtype, self._text_folder) if parts else None
+
+    def _gate(self, encoders: TorchEncoders) -> Gate | None:
+        """Of the post model that lends its text backbone, if it sees with the same image one."""
+        if not (self._config.text_from and self._text_folder):
+            return None
+        parts, image = read_spec(self._text_folder, PostSpec).architecture, encoders.spec.image
+        if not (parts.gate and parts.image and parts.image.name == image.name and image.summary):
+            return None
+        gate = Gate(parts.gate.counts, encoders.image.features, parts.gate.reach)
+        gate.scenes.copy_(read_weights(self._text_folder)[0]["gate.scenes"])
+        return gate
+
+    def _new_model(self, dtype: torch.dtype) -> tuple[VideoModel, TorchEncoders | None]:
         config = self._config
         assert config.model is not None
         architecture, encoders = config.model.model_copy(deep=True), None
         if architecture.encoders:
-            encoders = MediaEncoders(architecture.encoders, dtype)
+            self._text_folder = find_model(config.text_from, "post") if config.text_from else None
+            encoders = TorchEncoders(architecture.encoders, dtype, self._text_folder)
             features = encoders.features
-            if config.text_from:
-                _, changes = read_weights(find_model(config.text_from, "post"))
-                apply_changes(encoders.text, changes)
         else:
             given = (e.sequences or {} for splits in self.data.values() for e in splits["train"])
             features = {
@@ -94,14 +146,21 @@ class VideoTraining:
             }
         if lacking := architecture.network.sizes.keys() - features.keys():
             raise TrainingError(f"the data has no features for {', '.join(sorted(lacking))}")
-        return VideoModel(VideoSpec(architecture=architecture, features=features), encoders)
+        return VideoModel(VideoSpec(architecture=architecture, features=features)), encoders
 
     def finish(self, report: Path) -> list[Findings]:
         """Fit the probabilities and save the model, and draw its pictures into `report`."""
         config, learner = self._config, self._learner
-        learner.model.spec.nonverbal_weight = config.nonverbal_weight
-        learner.model.spec.nonverbal_margin = config.nonverbal_margin
-        stored = learner.rounded(learner.model.own_tensors(), config.change_bits)
+        own = learner.model.own_tensors()
+        if self._tunes_text:
+            stored = learner.rounded(own, config.change_bits)
+        else:
+            # Bit for bit, so that the model shares a build with the one that it came from.
+            changes = stored_changes(self._text_folder) if self._text_folder else {}
+            stored = round_as_stored(own, None, config.change_bits)
+            stored |= {name: torch.from_numpy(value) for name, value in changes.items()}
+        if learner.encoders:
+            learner.model.spec.trust = fit_trust(learner)
         predicted = self._held_out()
         fitting = [
             predicted[name, "dev"] for name in learner.dev_metrics if config.data[name].calibrates
@@ -118,26 +177,6 @@ class VideoTraining:
             guesses = self._before.get((name, split)), values
             results.append(Findings.of(name, split, figures, truth, guesses, picture))
         return results
-
-
-def _fit_scaling(model: VideoModel, train: SampleSets) -> None:
-    """Standardise voice and picture features, whose scales differ by orders of magnitude."""
-    chosen = [
-        s for found in train.values() for s in found[:: len(found) // SAMPLES_FOR_SCALING + 1]
-    ]
-    inputs = [sample.sequences or model.sequences(sample.utterance, None) for sample in chosen]
-    for modality, branch in model.network.branches.items():
-        if modality == "text":
-            continue
-        if not (steps := [found[modality] for found in inputs if modality in found]):
-            raise TrainingError(
-                f"no training example has {modality}; set model.network.hidden.{modality}=null"
-            )
-        branch.standardise.fit(torch.cat(steps))
-        # Hundreds of unit-sized inputs would saturate the gates of a small GRU from the start.
-        branch.standardise.deviation *= (
-            max(branch.rnn.input_size / branch.rnn.hidden_size, 1) ** 0.5
-        )
 
 
 def _plot(truth: np.ndarray, values: np.ndarray, probabilities: np.ndarray, path: Path) -> None:

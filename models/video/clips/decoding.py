@@ -1,6 +1,6 @@
 """Reading a container with PyAV. Samples and frames go to files, so memory stays flat."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -10,17 +10,18 @@ from typing import Any
 
 import av
 from av.container import InputContainer
-from PIL import Image
 
 from moodstream.feeds.limits import Limits
 from moodstream.feeds.media import MediaError
 from moodstream.models.video.clips.channels import Downmix
-from moodstream.models.video.clips.plan import AUDIO_FILE, frame_file
-from moodstream.models.video.speech import SAMPLE_RATE
+from moodstream.models.video.clips.plan import AUDIO_FILE, SAMPLE_RATE, frame_file
+from moodstream.models.video.clips.stills import Stills
 
 # Only self-contained formats: a playlist would make FFmpeg open other files and URLs.
 FORMATS = "mov,matroska,mpeg,mpegvideo,mpegts,avi,flv,asf,gif,ogg,mp3,wav,flac,aac,aiff,amr"
 FRAME_SECONDS = 4
+# Where captions stand in for speech they change fast, so more frames are read than are seen.
+PAGES_PER_FRAME = 3
 # Past this length, key frames alone are decoded, provided that they are frequent.
 KEY_FRAMES_FROM_SECONDS = 30
 KEY_FRAME_GAP_SECONDS = 11
@@ -34,23 +35,35 @@ class Decoded:
     end: float
     has_audio: bool = False
     frames: list[float] = field(default_factory=list)
+    pages: list[float] = field(default_factory=list)
 
 
 def decode_clip(
-    path: Path, start: float, end: float | None, folder: Path, size: int, limits: Limits
+    path: Path,
+    start: float,
+    end: float | None,
+    folder: Path,
+    limits: Limits,
+    is_captioned: Callable[[Decoded], bool],
 ) -> Decoded:
-    """Write 16 kHz mono samples, and a size x size frame every few seconds, into `folder`."""
+    """Write 16 kHz mono samples, and a frame every few seconds, into `folder`.
+
+    `is_captioned` is asked once the samples are there.
+    """
     try:
         stop, key_frames_only = _survey(path, start, end, limits)
         decoded = Decoded(start, stop)
         with _open(path, start) as container:
             if container.streams.audio:
                 decoded.has_audio = _write_audio(container, decoded, folder / AUDIO_FILE)
+        pages = PAGES_PER_FRAME if is_captioned(decoded) else 1
         with _open(path, start) as container:
             if picture := _picture_stream(container):
                 picture.codec_context.options = {"max_pixels": str(limits.max_video_pixels)}
-                picture.codec_context.skip_frame = "NONKEY" if key_frames_only else "NONREF"
-                decoded.frames = _write_frames(container, picture, decoded, folder, size)
+                keys_do = key_frames_only and pages == 1
+                picture.codec_context.skip_frame = "NONKEY" if keys_do else "NONREF"
+                decoded.pages = _write_frames(container, picture, decoded, folder, pages)
+                decoded.frames = decoded.pages[pages // 2 :: pages]
     except av.FFmpegError as error:
         raise MediaError(
             f"the file is damaged, cut short or not a video: {error.strerror}"
@@ -161,19 +174,17 @@ def _write_audio(container: InputContainer, clip: Decoded, path: Path) -> bool:
 
 
 def _write_frames(
-    container: InputContainer, picture: av.VideoStream, clip: Decoded, folder: Path, size: int
+    container: InputContainer, picture: av.VideoStream, clip: Decoded, folder: Path, pages: int
 ) -> list[float]:
-    """Keep the frame on show at the middle of each stretch of about FRAME_SECONDS."""
-    count = max(round((clip.end - clip.start) / FRAME_SECONDS), 1)
+    """Keep the frame on show at so many points in each stretch of about FRAME_SECONDS."""
+    count = pages * max(round((clip.end - clip.start) / FRAME_SECONDS), 1)
     targets = [clip.start + (at + 0.5) * (clip.end - clip.start) / count for at in range(count)]
     origin, on_show = _origin(container), None
+    stills = Stills(float(picture.sample_aspect_ratio or 1))
     kept: list[float] = []
 
     def keep(frame: av.VideoFrame) -> None:
-        image = frame.to_image(width=size, height=size, interpolation="AREA")
-        image.rotate(frame.rotation, Image.Resampling.BICUBIC).save(
-            frame_file(folder, targets[len(kept)])
-        )
+        frame_file(folder, targets[len(kept)]).write_bytes(stills.of(frame))
         kept.append(targets[len(kept)])
 
     for frame in _frames(container, picture):

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from moodstream.models.video.speech import SAMPLE_RATE
+from moodstream.models.video.clips.plan import SAMPLE_RATE
 from moodstream.models.video.utterances import Span
 
 LONGEST_SEGMENT_SECONDS = 30

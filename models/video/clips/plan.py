@@ -5,6 +5,7 @@ from pathlib import Path
 import msgspec
 
 AUDIO_FILE = "audio.s16"
+SAMPLE_RATE = 16_000
 
 
 class Segment(msgspec.Struct):
@@ -15,9 +16,10 @@ class Segment(msgspec.Struct):
     start: float
     end: float
     voiced: list[tuple[float, float]]
-    frames: list[float]
+    frames: list[float]  # to be seen
+    pages: list[float]  # the frames whose words are to be read
     words: list[tuple[str, float, float]] | None  # None: yet to be transcribed
 
 
 def frame_file(folder: Path, time: float) -> Path:
-    return folder / f"frame-{time:.3f}.ppm"
+    return folder / f"frame-{time:.3f}.jpg"

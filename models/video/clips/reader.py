@@ -4,16 +4,20 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
+import torch
 from torch import Tensor
 
 from moodstream.feeds.limits import Limits
-from moodstream.models.video.clips.decoding import decode_clip
+from moodstream.models.video.clips.decoding import Decoded, decode_clip
+from moodstream.models.video.clips.frame_memory import FrameMemory
 from moodstream.models.video.clips.pauses import SpeechDetector, cut_at_pauses, to_samples
-from moodstream.models.video.clips.plan import AUDIO_FILE, Segment, frame_file
-from moodstream.models.video.model import MediaEncoders
-from moodstream.models.video.speech import SAMPLE_RATE
+from moodstream.models.video.clips.plan import AUDIO_FILE, SAMPLE_RATE, Segment, frame_file
+from moodstream.models.video.encoders.base import Encoders
+from moodstream.models.video.faces import subject
+from moodstream.models.video.speech.transcriber import Transcriber
+from moodstream.models.video.speech.voice import voice_track
 from moodstream.models.video.utterances import (
+    Span,
     Track,
     Utterance,
     Word,
@@ -21,6 +25,10 @@ from moodstream.models.video.utterances import (
     spread_words,
     to_utterances,
 )
+
+# A short clip with speech in less of it than this is taken for a captioned one.
+CAPTIONED_SECONDS = 90
+CAPTIONED_SPEECH_SHARE = 0.25
 
 
 class Observation(NamedTuple):
@@ -38,16 +46,24 @@ class Observation(NamedTuple):
 
 
 class ClipReader:
-    def __init__(self, encoders: MediaEncoders, limits: Limits) -> None:
+    def __init__(self, encoders: Encoders, limits: Limits, callers: int = 1) -> None:
         self._encoders, self._limits = encoders, limits
         self._detector = SpeechDetector()
+        self.transcriber = Transcriber(encoders.spec.speech, callers)
+        self._seen = FrameMemory(lambda frame: encoders.see([subject(frame, encoders.spec)]))
 
     def plan(
         self, path: Path, folder: Path, start: float, end: float | None, transcript: str | None
     ) -> list[Segment]:
         """Decode into `folder`. Raises MediaError."""
-        clip = decode_clip(path, start, end, folder, self._encoders.image.spec.size, self._limits)
-        heard = self._detector.voiced(folder / AUDIO_FILE) if clip.has_audio else []
+        heard: list[Span] = []
+
+        def is_captioned(clip: Decoded) -> bool:
+            heard.extend(self._detector.voiced(folder / AUDIO_FILE) if clip.has_audio else [])
+            seconds, speech = clip.end - start, sum(b - a for a, b in heard)
+            return seconds <= CAPTIONED_SECONDS and speech < CAPTIONED_SPEECH_SHARE * seconds
+
+        clip = decode_clip(path, start, end, folder, self._limits, is_captioned)
         voiced = [(start + a, start + b) for a, b in heard]
         given = spread_words(
             [f" {w}" for w in (transcript or "").split()], voiced or [(start, clip.end)]
@@ -66,6 +82,7 @@ class ClipReader:
                     if b > first + 0.05 and a < last - 0.05
                 ],
                 frames=[time for time in clip.frames if first <= time < last],
+                pages=[time for time in clip.pages if first <= time < last],
                 words=[w for w, home in zip(given, homes, strict=True) if home == at]
                 if given
                 else None,
@@ -74,7 +91,10 @@ class ClipReader:
         ]
 
     def observe(self, segment: Segment) -> Observation:
-        speech, start = self._encoders.speech, segment.start
+        return Observation(*self.listen(segment), self.watch(segment))
+
+    def listen(self, segment: Segment) -> tuple[list[Word], Track | None]:
+        encoders, start = self._encoders, segment.start
         words, audio = [Word(*word) for word in segment.words or ()], None
         if segment.voiced:
             with (segment.folder / AUDIO_FILE).open("rb") as file:
@@ -85,16 +105,17 @@ class ClipReader:
                 heard = segment.voiced[0][0], segment.voiced[-1][1]
                 words = [
                     Word(w.text, *np.clip([start + w.start, start + w.end], *heard).tolist())
-                    for w in speech.transcribe(samples)
+                    for w in self.transcriber.transcribe(samples)
                 ]
             if words:
-                track = speech.voice(samples, [(a - start, b - start) for a, b in segment.voiced])
+                voiced = [(a - start, b - start) for a, b in segment.voiced]
+                track = voice_track(samples, voiced, encoders.bands, encoders.hear)
                 audio = track._replace(times=track.times + start)
-        frames = [Image.open(frame_file(segment.folder, time)).copy() for time in segment.frames]
-        seen = self._encoders.image.read(frames).flatten(1).cpu() if frames else None
-        return Observation(
-            words, audio, None if seen is None else Track(np.array(segment.frames), seen)
-        )
+        return words, audio
+
+    def watch(self, segment: Segment) -> Track | None:
+        seen = [self._seen.of(frame_file(segment.folder, time)) for time in segment.frames]
+        return Track(np.array(segment.frames), torch.cat(seen)) if seen else None
 
 
 def written_words(text: str | None) -> list[Word]:
@@ -105,4 +126,4 @@ def written_words(text: str | None) -> list[Word]:
 def still_track(features: Tensor | None) -> Track | None:
     if features is None:
         return None
-    return Track((np.arange(len(features)) + 0.5) / len(features), features.flatten(1).cpu())
+    return Track((np.arange(len(features)) + 0.5) / len(features), features)

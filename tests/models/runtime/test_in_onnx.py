@@ -12,8 +12,8 @@ from moodstream.models.images.decoding import decode_image
 from moodstream.models.post.readout import sentiment
 from moodstream.models.post.rows import Row
 from moodstream.models.post.spec import PostSpec
-from moodstream.models.runtime import onnx_builds
-from moodstream.models.runtime.choice import load_runtime
+from moodstream.models.runtime import builds
+from moodstream.models.runtime.choice import load_runtime, post_build
 from moodstream.models.runtime.in_onnx import open_session
 from moodstream.models.runtime.int8 import quantise, weight_steps
 from moodstream.models.store.folder import find_model, read_spec
@@ -75,18 +75,21 @@ def test_the_shipped_model_in_int8_agrees_with_fp32_and_ignores_its_batch():
 
     (description, fast, same_alone), (_, exact, _) = score("auto"), score("fp32")
     torch.set_num_threads(threads)
-    assert "text in int8, images in int8" in description
+    assert "words in int8" in description
+    pictures = post_build(SHIPPED, "pictures", str(post_build(SHIPPED, "words")))
+    assert (pictures / "description.txt").read_text() == "pictures in int8"
     assert same_alone
     assert np.abs(fast - exact).max(1).mean() < 0.02
 
 
 @pytest.mark.slow
 def test_a_build_is_made_once_and_serves_without_torch(monkeypatch):
-    build = onnx_builds.find_build(SHIPPED)
-    monkeypatch.setattr(onnx_builds, "_export", None)
-    assert onnx_builds.find_build(SHIPPED) == build
+    build = post_build(SHIPPED, "words")
+    monkeypatch.setattr(builds, "_export", None)
+    assert post_build(SHIPPED, "words") == build
     program = (
         "import sys; from moodstream.stream.host.post_engine import PostEngine, ScoringSettings;"
-        "PostEngine(ScoringSettings(device='cpu')).check(); print('torch' in sys.modules)"
+        "engine = PostEngine(ScoringSettings(device='cpu')); engine.expects_pictures = True;"
+        "engine.check(); print('torch' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "False\n"

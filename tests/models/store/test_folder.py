@@ -1,6 +1,7 @@
 import json
 import shutil
 
+import numpy as np
 import pytest
 import torch
 
@@ -8,6 +9,7 @@ from moodstream.models.post.spec import PostSpec
 from moodstream.models.store import folder
 from moodstream.models.store.errors import ModelError
 from moodstream.models.store.folder import digest, find_model, read_spec
+from moodstream.models.store.text_changes import changes_digest, changes_folder, stored_changes
 from moodstream.models.store.weights import (
     apply_changes,
     decode_weights,
@@ -70,10 +72,34 @@ def test_only_changes_are_stored_and_they_restore_the_tuned_weights(bits, error)
     torch.testing.assert_close(pretrained.weight, tuned.weight, atol=error, rtol=0)
 
 
-def test_a_video_model_of_the_first_release_keeps_its_damping(tmp_path):
+@pytest.mark.parametrize("margin", [{}, {"nonverbal_margin": 0.5}])
+def test_a_video_model_of_format_1_keeps_its_damping(tmp_path, margin):
     model = shutil.copytree(find_model("shipped", "video"), tmp_path / "model")
-    fields = json.loads((model / "model.json").read_text()) | {"nonverbal_weight": 0.25}
-    del fields["nonverbal_margin"]
+    fields = json.loads((model / "model.json").read_text())
+    del fields["trust"], fields["shared_text"], fields["architecture"]["encoders"]["faces"]
+    fields |= {"format": 1, "nonverbal_weight": 0.25} | margin
     (model / "model.json").write_text(json.dumps(fields))
     spec = read_spec(model, VideoSpec)
-    assert (spec.nonverbal_weight, spec.nonverbal_margin) == (0.25, 0)
+    values = spec.trust.applied(np.zeros(3), np.full(3, 4), ["audio", "vision", "audio+vision"])
+    assert values.tolist() == [0.5 if margin else 1] * 3
+    assert not spec.architecture.encoders.faces
+    assert changes_folder(model, spec) == model
+
+
+def test_the_package_holds_one_text_backbone():
+    video = find_model("shipped", "video")
+    assert stored_changes(video) == {}
+    assert changes_folder(video, read_spec(video, VideoSpec)) == find_model("shipped", "post")
+
+
+def test_a_copied_video_model_takes_no_other_post_models_backbone(tmp_path, new_model):
+    video = shutil.copytree(find_model("shipped", "video"), tmp_path / "kept" / "video")
+    spec, beside = read_spec(video, VideoSpec), tmp_path / "kept" / "post"
+    beside.mkdir()
+    shutil.copy(new_model("text") / "weights.safetensors", beside)
+    assert changes_folder(video, spec) == find_model("shipped", "post")
+    spec.shared_text = changes_digest(beside)
+    assert changes_folder(video, spec) == beside
+    spec.shared_text = "that of an earlier release"
+    with pytest.raises(ModelError, match="shipped with it"):
+        changes_folder(video, spec)

@@ -1,13 +1,13 @@
 from itertools import combinations
 
+import numpy as np
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
 from moodstream.models.video.abgru import AbGru, LowRankFusion, TensorFusion
-from moodstream.models.video.model import with_cues
-from moodstream.models.video.spec import AbGruSpec
+from moodstream.models.video.spec import AbGruSpec, Trust
 
 FEATURES = {"text": 7, "audio": 5, "vision": 3}
 SUBSETS = [subset for size in (1, 2, 3) for subset in combinations(FEATURES, size)]
@@ -24,8 +24,10 @@ def test_no_padding_or_neighbour_changes_a_result_and_every_weight_learns(varian
         {modality: torch.randn(steps, FEATURES[modality]) for modality in subset}
         for subset, steps in zip(SUBSETS, (3, 9, 1, 6, 2, 12, 5), strict=True)
     ]
-    together = model(batch)
-    torch.testing.assert_close(together, torch.cat([model([item]) for item in batch]))
+    together, words = model(batch)
+    torch.testing.assert_close(together, torch.cat([model([item])[0] for item in batch]))
+    unaccompanied = [{name: item[name] for name in item.keys() & {"text"}} for item in batch]
+    torch.testing.assert_close(words, model(unaccompanied)[0])
     together.sum().backward()
     assert [name for name, value in model.named_parameters() if not value.grad.any()] == []
 
@@ -44,8 +46,14 @@ def test_low_rank_fusion_is_the_full_tensor_that_its_factors_make(sizes):
 
 @given(st.floats(-3, 3), st.floats(-3, 3), st.floats(0, 1))
 def test_a_faint_cue_keeps_the_words_sign_and_a_stronger_one_never_counts_less(words, cue, margin):
-    said = torch.tensor([words] * 2, dtype=torch.float64)
-    value, stronger = with_cues(said, said.new_tensor([cue, cue + 0.1]), margin)
+    cues = np.array([cue, cue + 0.1])
+    value, stronger = Trust(margin=margin).applied(np.array([words] * 2), cues, ["audio"] * 2)
     assert stronger >= value - 1e-9
     assert abs(cue) > margin or value * words >= 0
     assert abs(value - words - cue) <= margin + 1e-9
+
+
+def test_voice_and_picture_are_each_trusted_by_their_own_share():
+    trust = Trust(shares={"audio": 0.25, "vision": 0.5})
+    values = trust.applied(np.ones(3), np.full(3, -2), ["audio", "vision", "audio+vision"])
+    assert values.tolist() == [0.5, 0, -1]

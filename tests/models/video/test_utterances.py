@@ -5,7 +5,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from moodstream.models.video.spec import Ordinal
-from moodstream.models.video.speech import without_loop
 from moodstream.models.video.utterances import (
     MAX_WORDS,
     Track,
@@ -39,11 +38,6 @@ def test_a_word_gets_the_mean_of_its_steps_or_else_the_nearest():
     track = Track(np.array([0.5, 1.5, 2.5, 9]), torch.tensor([[1.0], [3], [10], [20]]))
     words = [Word("a", 0, 2), Word("b", 2.6, 2.7), Word("c", 7, 7)]
     assert align(track, words).flatten().tolist() == [2, 10, 20]
-
-
-def test_a_loop_is_cut_after_its_first_turn():
-    assert without_loop([7, 8, 1, 2, 3, 1, 2, 3, 1, 2, 3, 1]) == [7, 8, 1, 2, 3]
-    assert without_loop([1, 2, 3, 4]) == [1, 2, 3, 4]
 
 
 def test_ordinal_probabilities_follow_the_value():

@@ -7,12 +7,14 @@ import pytest
 
 from tests.commands import moodstream, records
 from tests.pictures import RAIN, SUNSHINE, inline
-from tests.recordings import RATE, REVIEW, record, silence, speech, still
+from tests.recordings import RATE, REVIEW, record, silence, speech, still, subtitled
 
 pytestmark = pytest.mark.slow
 
 PLAIN = "The parcel came on Tuesday"
 MILD = "It was a pretty good day"
+COMPLAINT = "Acme lost my bag and nobody called"
+SAID = "I waited an hour for cold soup,\nand it tasted terrible."
 
 
 def melody():
@@ -35,6 +37,18 @@ def results(tmp_path_factory):
     record(folder / "sun.mp4", frames=still(SUNSHINE, 2))
     record(folder / "rain.webm", frames=still(RAIN, 2))
     record(folder / "late.ogg", np.concatenate([silence(50), voice, silence(4)]))
+    record(folder / "screen.mp4", melody(), still(subtitled(COMPLAINT), 4))
+    captions = ["So this happened today", COMPLAINT, "Rival was wonderful about it"]
+    quick = [
+        (at * 4 / 3 + t, image)
+        for at, text in enumerate(captions)
+        for t, image in still(subtitled(text), 1.2)
+    ]
+    record(folder / "quick.mp4", frames=quick)
+    record(folder / "subtitles.mp4", voice, still(subtitled(SAID), 3.8))
+    record(folder / "no subtitles.mp4", voice, still(subtitled(""), 3.8))
+    sunny = [(12 + time, image.resize((720, 400))) for time, image in still(SUNSHINE, 60)]
+    record(folder / "then sun.mp4", frames=still(subtitled(COMPLAINT), 12)[::5] + sunny[::5])
     (folder / "broken.mp4").write_bytes(REVIEW.read_bytes()[:9000])
     posts = {
         "review": {"video": inline(REVIEW.read_bytes())},
@@ -57,6 +71,10 @@ def results(tmp_path_factory):
         "broken": {"video": {"path": "broken.mp4"}},
         "broken with text": {"text": "I love it", "video": {"path": "broken.mp4"}},
         "broken with transcript": {"video": {"path": "broken.mp4", "transcript": "I love it"}},
+        **{
+            name: {"video": {"path": f"{name}.mp4"}, "targets": ["Acme", "Rival"]}
+            for name in ("screen", "quick", "subtitles", "no subtitles", "then sun")
+        },
         "backwards": {"video": {"path": "voice.mp3", "start": 2, "end": 1}},
     }
     lines = "".join(json.dumps(post | {"id": name}) + "\n" for name, post in posts.items())
@@ -131,7 +149,47 @@ def test_a_broken_file_costs_only_the_video(results):
     assert "`start` < `end`" in results["backwards"]["error"]["message"]
 
 
-def test_the_model_without_voice_data_reads_words_and_picture():
+def verdicts(result):
+    return {target["term"]: target["label"] for target in result["targets"]}
+
+
+def test_a_complaint_on_the_screen_is_negative_with_no_speech(results):
+    screen = results["screen"]
+    assert (screen["label"], screen["image_text"], screen["transcript"]) == (
+        "negative",
+        COMPLAINT,
+        "",
+    )
+    assert [segment["label"] for segment in screen["segments"]] == ["negative"]
+    assert verdicts(screen) == {"Acme": "negative"}
+
+
+def test_quick_captions_are_all_read_and_each_name_gets_its_verdict(results):
+    assert len(results["quick"]["image_text"].splitlines()) == 3
+    assert verdicts(results["quick"]) == {"Acme": "negative", "Rival": "positive"}
+
+
+def test_subtitles_come_back_and_count_once(results):
+    shown, plain = results["subtitles"], results["no subtitles"]
+    assert (shown["image_text"].split(), "image_text" in plain) == (SAID.split(), False)
+    assert shown["intensity"] == pytest.approx(plain["intensity"], abs=0.15)
+    assert shown["emotions"] == plain["emotions"]
+
+
+def test_a_minute_of_sunshine_does_not_overturn_a_complaint(results):
+    assert results["then sun"]["label"] == "negative"
+
+
+def test_emotions_and_sarcasm_come_from_a_clips_words(results):
+    given = results["given"]
+    assert max(given["emotions"], key=given["emotions"].get) == "joy"
+    assert given["sarcasm"] < 0.5
+    assert not {"emotions", "sarcasm"} & results["sun"].keys()
+
+
+def test_a_users_own_post_model_leaves_the_video_models_verdict_alone(results, new_model):
     post = json.dumps({"video": {"path": str(REVIEW)}})
-    (result,) = records(moodstream("score", "-", "--video-model", "shipped-no-voice", input=post))
-    assert (result["label"], result["modalities"]) == ("negative", ["text", "vision"])
+    flags = ("--post-model", str(new_model("text")), "--image-text", "false")
+    (result,) = records(moodstream("score", "-", *flags, input=post))
+    assert result["model"] == results["review"]["model"]
+    assert result["intensity"] == pytest.approx(results["review"]["intensity"], abs=0.001)

@@ -2,7 +2,7 @@ import psutil
 
 from tests.deployment import distinct_posts, metric, wait_for
 from tests.pictures import inline
-from tests.recordings import REVIEW
+from tests.recordings import REVIEW, TWO_BRANDS
 
 
 def model_processes(worker):
@@ -30,6 +30,15 @@ def test_a_clip_on_posts_is_moved_scored_and_cached(deployment, media_server):
         "cached": True,
         "meta": None,
     }
+
+    spoken = {
+        "id": "two",
+        "video": inline(TWO_BRANDS.read_bytes()),
+        "targets": ["Samsung", "Nokia"],
+    }
+    deployment.send([spoken])
+    targets = deployment.outputs_for(["two"])["two"]["targets"]
+    assert {t["term"]: t["label"] for t in targets} == {"Samsung": "positive", "Nokia": "negative"}
 
 
 def test_a_backlog_of_clips_holds_up_no_text_and_survives_kill_9(deployment, media_server):

@@ -11,14 +11,14 @@ from moodstream.feeds.media import MediaError
 from moodstream.models.video.clips.decoding import decode_clip
 from moodstream.models.video.clips.plan import AUDIO_FILE, frame_file
 from tests.pictures import SUNSHINE
-from tests.recordings import CODECS, RATE, REVIEW, record, silence, speech, still
+from tests.recordings import CODECS, RATE, REVIEW, record, silence, speech, still, subtitled
 
 
-def decode(path, start=0, end=None, **limits):
+def decode(path, start=0, end=None, captioned=False, **limits):
     """The clip, its samples, and its frames as arrays."""
     folder = path.parent / "decoded"
     folder.mkdir(exist_ok=True)
-    clip = decode_clip(path, start, end, folder, 32, Limits(**limits))
+    clip = decode_clip(path, start, end, folder, Limits(**limits), lambda _: captioned)
     samples = np.fromfile(folder / AUDIO_FILE, np.int16) if clip.has_audio else None
     return clip, samples, [np.array(Image.open(frame_file(folder, t)), float) for t in clip.frames]
 
@@ -71,7 +71,7 @@ def test_rotation_metadata_is_applied(tmp_path, degrees):
     upright = Image.open(io.BytesIO(SUNSHINE)).resize((96, 64))
     stored = still(upright.rotate(-degrees, expand=True), 1)
     _, _, (seen,) = decode(record(tmp_path / "a.mp4", frames=stored, rotation=degrees))
-    assert np.abs(seen - np.array(upright.resize((32, 32)))).mean() < 12  # turned wrongly, over 20
+    assert np.abs(seen - np.array(upright)).mean() < 12  # turned wrongly, over 20
 
 
 def test_the_length_limit_applies_to_the_part_asked_for(tmp_path):
@@ -138,3 +138,19 @@ def test_stereo_channels_never_cancel(tmp_path, suffix, right):
     _, mixed, _ = decode(record(tmp_path / f"stereo.{suffix}", np.stack([left, right * left])))
     assert np.corrcoef(mono, mixed)[0, 1] > 0.98
     assert mixed.std() / mono.std() == pytest.approx((1 + abs(right)) / 2, abs=0.05)
+
+
+def test_a_captioned_clip_has_more_frames_to_read_than_to_see(tmp_path):
+    path = record(tmp_path / "a.mp4", frames=clock(np.arange(0, 40, 0.2)))
+    plain, (captioned, _, _) = decode(path)[0], decode(path, captioned=True)
+    assert captioned.frames == pytest.approx(plain.pages)
+    tones = [np.mean(Image.open(frame_file(tmp_path / "decoded", t))) for t in captioned.pages]
+    assert np.array(tones) / 4 == pytest.approx(np.arange(0.5, 30) * 40 / 30, abs=2)
+
+
+def test_a_frame_that_stays_is_one_file_and_a_new_word_makes_another(tmp_path):
+    first, second = (subtitled(text) for text in ("It came on time", "It came on lime"))
+    frames = still(first, 8) + [(8 + time, image) for time, image in still(second, 8)]
+    clip, _, _ = decode(record(tmp_path / "a.mp4", frames=frames))
+    files = [frame_file(tmp_path / "decoded", time).read_bytes() for time in clip.frames]
+    assert files[0] == files[1] != files[2] == files[3]

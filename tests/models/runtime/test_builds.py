@@ -6,9 +6,11 @@ import torch
 
 from moodstream.models.post.rows import Row
 from moodstream.models.post.spec import PostSpec
-from moodstream.models.runtime import onnx_builds, onnx_export
-from moodstream.models.runtime.choice import load_runtime
+from moodstream.models.runtime import builds, onnx_export
+from moodstream.models.runtime.choice import load_runtime, post_build
+from moodstream.models.store.errors import ModelError
 from moodstream.models.store.folder import read_spec
+from tests.toy_models import FUSION
 
 TAGS = {"emotions": {"classes": ["joy", "fear"]}, "sarcasm": {"classes": ["sarcastic"]}}
 
@@ -40,7 +42,7 @@ def test_its_export_gives_every_output_that_pytorch_gives(new_model, modalities)
 def test_a_backbone_that_int8_harms_stays_in_fp32(new_model, monkeypatch):
     monkeypatch.setattr("moodstream.models.runtime.int8.SMALLEST_SIDE", 8)
     monkeypatch.setitem(onnx_export.INT8_TOLERANCE, "text", 0)
-    assert outputs(new_model("text"))[1].endswith("text in fp32")
+    assert outputs(new_model("text"))[1].endswith("words in fp32")
 
 
 def test_a_failed_export_runs_in_pytorch_and_is_tried_again(new_model, monkeypatch):
@@ -56,17 +58,35 @@ def test_a_failed_export_runs_in_pytorch_and_is_tried_again(new_model, monkeypat
 
 @pytest.mark.parametrize("damage", ["cut", "changed", "gone"])
 def test_a_damaged_build_is_made_again(new_model, damage):
-    build = onnx_builds.find_build(folder := new_model("text"))
+    build = post_build(folder := new_model("text"), "words")
     whole = {file: file.read_bytes() for file in build.iterdir()}
     for file, content in whole.items():
         file.write_bytes(content[:-2] + b"??" * (damage == "changed"))
         if damage == "gone":
             file.unlink()
-        onnx_builds.find_build(folder)
+        post_build(folder, "words")
         assert file.read_bytes() == content
 
 
 def test_old_builds_are_removed(new_model, monkeypatch):
-    monkeypatch.setattr(onnx_builds, "BUILDS_KEPT", 2)
-    builds = [onnx_builds.find_build(new_model("text")) for _ in range(3)]
-    assert [build.is_dir() for build in builds] == [False, True, True]
+    monkeypatch.setattr(builds, "BUILDS_KEPT", 2)
+    made = [post_build(new_model("text"), "words") for _ in range(3)]
+    assert [build.is_dir() for build in made] == [False, True, True]
+
+
+def test_text_needs_no_image_backbone(new_model, backbones, tmp_path):
+    folder = new_model("text", "image", fusion=FUSION | {"text_alone": True})
+    expected = outputs(folder, "fp32")[0][:2]
+    spec = (folder / "model.json").read_text()
+    (folder / "model.json").write_text(spec.replace(backbones["image"]["name"], f"{tmp_path}/gone"))
+    runtime, reader, _ = load_runtime(folder, "cpu", "auto", map)
+    found = runtime.run([Row(windows[0]) for windows in reader.windows(["good", "bad a b c"])])
+    torch.testing.assert_close(found, expected, atol=5e-3, rtol=0)
+    with pytest.raises(ModelError, match="gone cannot be loaded"):
+        runtime.see([np.zeros((16, 16, 3), np.uint8)])
+
+
+def test_pictures_that_cannot_be_exported_run_in_pytorch(new_model, monkeypatch):
+    folder = new_model("text", "image")
+    monkeypatch.setattr(onnx_export, "_trace_pictures", lambda *_: 1 / 0)
+    torch.testing.assert_close(outputs(folder)[0], outputs(folder, "fp32")[0])

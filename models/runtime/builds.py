@@ -1,12 +1,14 @@
-"""The user's cache of ONNX builds: one for each model and kind of processor."""
+"""The user's cache of models built for a CPU: one for each model and kind of processor."""
 
 import fcntl
 import hashlib
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import zlib
+from collections.abc import Callable, Sequence
 from importlib.metadata import version
 from pathlib import Path
 
@@ -14,11 +16,10 @@ from platformdirs import user_cache_path
 
 from moodstream.models.runtime.int8 import weight_steps
 from moodstream.models.store.errors import ModelError
-from moodstream.models.store.folder import digest
 
 # Raise it with any change to what a build holds.
-BUILD_VERSION = 2
-BUILDS_KEPT = 4
+BUILD_VERSION = 3
+BUILDS_KEPT = 10
 CHECKSUMS_FILE = "checksums.txt"
 NOT_EXPORTABLE_STATUS = 3
 
@@ -27,9 +28,14 @@ class NotExportable(Exception):
     """Never cached: the cause may pass, or another release of a library may mend it."""
 
 
-def find_build(model: Path) -> Path:
-    """Builds it on first use, and again if damaged. Workers that start together share one build."""
-    identity = (BUILD_VERSION, digest(model), version("onnxruntime"), weight_steps())
+def find_build(program: str, identity: object, *sources: str) -> Path:
+    """Builds it on first use, and again if damaged. Workers that start together share one build.
+
+    `program` is a module whose `export` takes a folder and `sources`. It runs in a process of its
+    own, so that torch's memory goes when it ends. `identity` changes with what `sources` hold.
+    """
+    libraries = version("onnxruntime"), version("ctranslate2")
+    identity = (BUILD_VERSION, program, identity, libraries, weight_steps())
     builds = user_cache_path("moodstream") / "engines"
     build = builds / hashlib.sha256(ascii(identity).encode()).hexdigest()[:16]
     if not _is_whole(build):
@@ -40,7 +46,7 @@ def find_build(model: Path) -> Path:
                 shutil.rmtree(build, ignore_errors=True)
                 build.mkdir()
                 try:
-                    _export(model, build, lock.fileno())
+                    _export(program, build, sources, lock.fileno())
                 except BaseException:
                     shutil.rmtree(build)
                     raise
@@ -49,6 +55,16 @@ def find_build(model: Path) -> Path:
     if os.access(build, os.W_OK):
         build.touch()
     return build
+
+
+def run_as_program(export: Callable[..., None]) -> None:
+    try:
+        export(Path(sys.argv[1]), *sys.argv[2:])
+    except MemoryError:
+        signal.raise_signal(signal.SIGKILL)  # as the kernel would
+    except (ModelError, OSError, NotExportable) as error:
+        print(error)
+        sys.exit(NOT_EXPORTABLE_STATUS if isinstance(error, NotExportable) else 1)
 
 
 def _is_whole(build: Path) -> bool:
@@ -69,9 +85,9 @@ def _checksums(build: Path) -> bytes:
     return "".join(lines).encode()
 
 
-def _export(model: Path, build: Path, lock: int) -> None:
+def _export(program: str, build: Path, sources: Sequence[str], lock: int) -> None:
     done = subprocess.run(
-        [sys.executable, "-P", "-m", "moodstream.models.runtime.onnx_export", model, build],
+        [sys.executable, "-P", "-m", program, build, *sources],
         stdout=subprocess.PIPE,
         text=True,
         pass_fds=[lock],  # it keeps the lock, should it outlive this process

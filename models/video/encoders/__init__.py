@@ -1,0 +1,1 @@
+"""From words, sound and frames to the features that AB-GRU reads."""

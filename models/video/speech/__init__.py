@@ -1,0 +1,1 @@
+"""Whisper: timed words from speech, and features of the voice."""
