@@ -12,7 +12,7 @@ from benchmarks.drawn import font
 from tests.pictures import SAMPLES
 
 REVIEW = SAMPLES / "review.mp4"  # says: I waited an hour for cold soup, and it tasted terrible.
-# Spoken by Piper's ljspeech voice: I love my new Samsung. The Nokia was terrible.
+# Spoken by Piper's ljspeech voice: I love my new iPhone. The Nokia was terrible.
 TWO_BRANDS = Path(__file__).with_name("two-brands.ogg")
 RATE = 48_000
 CODECS = {

@@ -133,11 +133,11 @@ class Scorer:
         """As one text, so that "@acme this" is tied to the complaint in its screenshot or clip."""
         is_video = isinstance(result, VideoResult)
         heard, shown = getattr(result, "transcript", ""), (result.image_text or "").splitlines()
-        whole = "\n".join(filter(None, [post.text, heard, *shown]))
+        whole = _as_one_text(post.text, heard, shown)
         targets = await self._targets(msgspec.structs.replace(post, text=whole))
         if heard and shown:
             # Captions that repeat the speech count once, unless they alone spell a name right.
-            once = "\n".join(filter(None, [post.text, heard, *new_passages(shown, heard)]))
+            once = _as_one_text(post.text, heard, new_passages(shown, heard))
             fewer = await self._targets(msgspec.structs.replace(post, text=once))
             if len(fewer.spans) == len(targets.spans):
                 whole, targets = once, fewer
@@ -214,6 +214,12 @@ class Scorer:
         if self._cache and whole and verdict.model == ready.model:
             await self._cache.put(key, verdict)
         return verdict, False
+
+
+def _as_one_text(caption: str | None, heard: str, shown: list[str]) -> str:
+    # To the model a line break is a space, and one passage would run into the next.
+    ended = [passage + "." * passage[-1].isalnum() for passage in shown[:-1]]
+    return "\n".join(filter(None, [caption, heard, *ended, *shown[-1:]]))
 
 
 def _cost(job: Job) -> float:

@@ -84,8 +84,8 @@ def test_a_rejected_row_never_takes_another_posts_id(tmp_path, name, content, id
 
 
 def test_a_lone_image_is_scored():
-    (result,) = records(moodstream("score", SAMPLES / "sunshine.png"))
-    assert (result["label"], result["modalities"]) == ("positive", ["image"])
+    (result,) = records(moodstream("score", SAMPLES / "rain.png"))
+    assert (result["label"], result["modalities"]) == ("negative", ["image"])
 
 
 def png_bomb(side):

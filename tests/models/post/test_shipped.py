@@ -72,7 +72,7 @@ def score(shares):
             [
                 "😍",
                 "👍🏽",
-                "The update is out ❤️",
+                "Installed the update ❤️",
                 "Flight at 9 🥳",
                 "New phone #BestDayEver",
                 "New phone #bestdayever",
@@ -83,7 +83,7 @@ def score(shares):
             [
                 "😡",
                 "👎🏿",
-                "The update is out 🤮",
+                "Installed the update 🤮",
                 "Flight at 9 🤦🏽‍♀️",
                 "Called them #WorstServiceEver",
                 "Called them #worstserviceever",

@@ -60,7 +60,7 @@ def test_a_card_that_cannot_run_is_passed_over_with_the_cause(install, caplog, m
     install(**machine)
     with pytest.raises(ValueError, match=cause) as refusal:
         choose_device("cuda")
-    assert choice._is_cpu("auto")
+    assert choice.takes_a_build("auto", "auto")
     assert str(refusal.value).partition(", but ")[2] in caplog.text
 
 

@@ -80,5 +80,5 @@ def test_with_its_models_cached_it_contacts_no_one_and_keeps_no_device_id(hub, t
     env = {name: value for name, value in hub.env.items() if "DISABLE_TELEMETRY" not in name}
     env |= {"HOME": str(tmp_path), "XDG_CACHE_HOME": str(cache), "HF_HUB_CACHE": HF_HUB_CACHE}
     assert records(moodstream("score", SAMPLES / "posts.jsonl", env=env)) == expected
-    assert (len(expected), hub.requests) == (10, [])
+    assert (len(expected), hub.requests) == (11, [])
     assert sorted(tmp_path.glob("**/Microsoft")) == []

@@ -8,7 +8,7 @@ from PIL import Image
 from moodstream.models.store.folder import find_model, read_spec
 from moodstream.models.video.faces import subject
 from moodstream.models.video.spec import VideoSpec
-from tests.pictures import SUNSHINE
+from tests.pictures import RAIN
 
 SPEC = read_spec(find_model("shipped", "video"), VideoSpec).architecture.encoders
 PORTRAIT = Image.open(cbook.get_sample_data("grace_hopper.jpg", asfileobj=False))
@@ -33,7 +33,7 @@ def test_a_face_looks_the_same_wherever_it_is(height, corner):
 
 @pytest.mark.parametrize(
     "frame",
-    [Image.open(io.BytesIO(SUNSHINE)), in_a_frame(120, (0, 0)), Image.new("RGB", (1, 900), "red")],
+    [Image.open(io.BytesIO(RAIN)), in_a_frame(120, (0, 0)), Image.new("RGB", (1, 900), "red")],
     ids=["no face", "a bystander", "a sliver"],
 )
 def test_any_other_frame_is_seen_whole(frame):

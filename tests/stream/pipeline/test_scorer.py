@@ -196,7 +196,8 @@ def test_a_lost_model_process_costs_no_post(pipeline, monkeypatch, fault):
 
 def test_posts_behind_costly_ones_do_not_wait_for_them(pipeline):
     async def run():
-        texts = [f"{fresh_text()}. " + "The train leaves at nine. " * 1500 for _ in range(2)]
+        filler = "The train leaves the station at nine. The office is on the second floor. " * 540
+        texts = [f"{fresh_text()}. {filler}" for _ in range(2)]
         costly = [asyncio.create_task(pipeline.scorer.score(Post(text=t), "")) for t in texts]
         await asyncio.sleep(0.1)
         await pipeline.scorer.score(Post(text=fresh_text()), "")

@@ -34,11 +34,11 @@ def test_a_clip_on_posts_is_moved_scored_and_cached(deployment, media_server):
     spoken = {
         "id": "two",
         "video": inline(TWO_BRANDS.read_bytes()),
-        "targets": ["Samsung", "Nokia"],
+        "targets": ["iPhone", "Nokia"],
     }
     deployment.send([spoken])
     targets = deployment.outputs_for(["two"])["two"]["targets"]
-    assert {t["term"]: t["label"] for t in targets} == {"Samsung": "positive", "Nokia": "negative"}
+    assert {t["term"]: t["label"] for t in targets} == {"iPhone": "positive", "Nokia": "negative"}
 
 
 def test_a_backlog_of_clips_holds_up_no_text_and_survives_kill_9(deployment, media_server):
