@@ -26,7 +26,10 @@ CAPTURE_FAILED = "CAPTURE FAILED, so partly or wholly eager"
 
 def graph_use(graphs: Graphs | None) -> str:
     """What really ran. Ask after the run."""
-    return "no graphs" if graphs is None else CAPTURE_FAILED if graphs.uncaptured else "CUDA graphs"
+    if graphs is None:
+        return "no graphs"
+    captured = ", ".join(graphs.shapes) or "none"
+    return f"{CAPTURE_FAILED if graphs.uncaptured else 'CUDA graphs'} (captured: {captured})"
 
 
 class Cases:
@@ -40,8 +43,9 @@ class Cases:
                 yield title, self._lmf(sizes, backward)
         yield "SupCon, N = 8,192, forward and backward", self._supcon(8192, with_eager=True)
         yield "SupCon, N = 65,536, forward and backward", self._supcon(65536, with_eager=False)
-        yield "MLFC, 256 text posts", self._serving(256, pictured=False)
+        yield "MLFC with every head, 256 text posts", self._serving(256, pictured=False)
         yield "MLFC, 64 posts with an image", self._serving(64, pictured=True)
+        yield "MLFC, 64 posts with words in an image", self._serving(64, pictured=True, windows=2)
 
     def _lmf(self, sizes: tuple[int, ...], backward: bool) -> Ways:
         batch, rank, out = (4, 2, 8) if self._toy else (128, 4, 128)
@@ -72,14 +76,15 @@ class Cases:
             yield "eager", self._time(partial(step, supcon_reference))
         yield "Triton", self._time(partial(step, supcon_triton))
 
-    def _serving(self, count: int, *, pictured: bool) -> Ways:
+    def _serving(self, count: int, *, pictured: bool, windows: int = 1) -> Ways:
+        """A picture's words are one more window. Reading them is the CPU's work, and left out."""
         rng = np.random.default_rng(0)
-        lengths = rng.normal(28, 8, count).clip(4, 64).astype(int)  # as those of real tweets
-        windows: list[Any] = [rng.integers(1, VOCABULARY, length).tolist() for length in lengths]
+        lengths = rng.normal(28, 8, count * windows).clip(4, 64).astype(int)  # as real tweets
+        texts: list[Any] = [rng.integers(1, VOCABULARY, length).tolist() for length in lengths]
 
         def step(runtime: TorchRuntime, frames: list[np.ndarray]) -> None:
             pictures = list(runtime.see(frames)) if pictured else [None] * count
-            runtime.run(list(map(Row, windows, pictures)))
+            runtime.run(list(map(Row, texts, pictures * windows)))
 
         def timed(dtype: torch.dtype, graphs: Graphs | None) -> Timing:
             network, size = untrained_network(dtype, toy=self._toy)

@@ -14,6 +14,7 @@ import typer
 
 from benchmarks.baselines import eager_rate, engine_rate, pipeline_rate
 from benchmarks.deployment import Posts, read_posts, round_trip, running_worker
+from benchmarks.peers import peer_rates
 from moodstream.models.post.spec import PostSpec
 from moodstream.models.store.folder import find_model, read_spec
 from moodstream.stream.kafka.clients import create_topics
@@ -23,6 +24,7 @@ TEXT_POSTS = 6000
 IMAGE_POSTS = 400
 CACHE_ROUNDS = 5
 LATENCY_SECONDS = 20
+TERMS = "amazon,apple,google,iphone,microsoft,netflix,nike,obama,starbucks,united"
 LAST_ID = "last-of-the-run"
 
 
@@ -76,7 +78,7 @@ def main(data_dir: Path = Path("../shared/data")) -> None:
     backbone = read_spec(find_model("shipped", "post"), PostSpec).architecture.text
     assert backbone is not None
     gc.freeze()  # or a pause in this process, which holds torch, would count as latency
-    with running_worker() as (settings, worker):
+    with running_worker(terms=TERMS) as (settings, worker):
         kafka_rate(settings, unseen[-2000:])  # the broker's JIT compiler is still busy
         cold = kafka_rate(settings, posts, cached=False)
         hits = kafka_rate(settings, posts * CACHE_ROUNDS, cached=True)
@@ -100,8 +102,14 @@ def main(data_dir: Path = Path("../shared/data")) -> None:
             "`transformers.pipeline`, XLM-R base",
             pipeline_rate("FacebookAI/xlm-roberta-base", posts[:128]),
         ),
-        ("Text", cold, "The bare engine", engine_rate(posts)),
-        ("With an image", images, "The same model in eager fp32", eager_rate(pictured[:32])),
+        ("Text", cold, "The bare engine", engine_rate(posts[:2048])),
+        *(("Text", cold, name, rate) for name, rate in peer_rates(backbone, posts[:2048])),
+        (
+            "With an image",
+            images,
+            "The same model in eager fp32, reading no text",
+            eager_rate(pictured[:32]),
+        ),
         ("Cache hits", hits, "A Faust agent that forwards records", forwarding),
         ("Cache hits", hits, "A Faust agent that only reads", reading),
     ]

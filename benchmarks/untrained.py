@@ -32,6 +32,7 @@ def untrained_network(dtype: torch.dtype, *, toy: bool = False) -> tuple[PostNet
     mlfc = MLFC(fusion, 3, text.config.hidden_size, (grid**2 + 1, tower.config.hidden_size))
     heads = {
         "emotions": TagHead(text.config.hidden_size, fusion.width, 6),
+        "sarcasm": TagHead(text.config.hidden_size, fusion.width, 1),
         "targets": TargetHead(text.config.hidden_size, fusion, 3),
     }
     counts = [len(scenes) for scenes in parts["gate"]["scenes"].values()]

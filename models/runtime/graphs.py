@@ -34,6 +34,12 @@ class Graphs:
         self._pool = torch.cuda.graph_pool_handle()
         torch.cuda.empty_cache()
 
+    @property
+    def shapes(self) -> list[str]:
+        """Of the first input of each graph that was captured, such as `tokens 64x32`."""
+        firsts = (next(iter(capture.inputs.items())) for capture in self._captures.values())
+        return sorted({f"{name} {'x'.join(map(str, given.shape))}" for name, given in firsts})
+
     def run(self, function: Function, arrays: dict[str, np.ndarray]) -> Tensors:
         """Returns without waiting, so that the next batch is staged while this one runs."""
         pinned = {name: torch.from_numpy(array).pin_memory() for name, array in arrays.items()}

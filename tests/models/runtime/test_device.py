@@ -85,4 +85,4 @@ def test_a_failed_capture_is_logged_once_and_not_timed_as_a_graph(monkeypatch, c
     found = [graphs.run(doubled, {"values": np.ones(count)})["values"].tolist() for count in (1, 2)]
     assert found == [[2], [2, 2]]
     assert caplog.text.count("not permitted when stream is capturing") == 1
-    assert graph_use(graphs) == CAPTURE_FAILED
+    assert graph_use(graphs) == f"{CAPTURE_FAILED} (captured: none)"

@@ -196,15 +196,15 @@ def test_a_lost_model_process_costs_no_post(pipeline, monkeypatch, fault):
 
 def test_posts_behind_costly_ones_do_not_wait_for_them(pipeline):
     async def run():
-        filler = "The train leaves the station at nine. The office is on the second floor. " * 540
-        texts = [f"{fresh_text()}. {filler}" for _ in range(2)]
+        filler = "The train leaves at nine. " * 1500
+        texts = [f"I hate this awful service, {uuid.uuid4()}. {filler}" for _ in range(2)]
         costly = [asyncio.create_task(pipeline.scorer.score(Post(text=t), "")) for t in texts]
         await asyncio.sleep(0.1)
         await pipeline.scorer.score(Post(text=fresh_text()), "")
         return [task.done() for task in costly], await asyncio.gather(*costly)
 
     done, results = pipeline.run(run())
-    assert (done, [result.label for result in results]) == ([False] * 2, ["positive"] * 2)
+    assert (done, [result.label for result in results]) == ([False] * 2, ["negative"] * 2)
 
 
 def fail_in_result(monkeypatch, error, when):
