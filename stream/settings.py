@@ -8,8 +8,6 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, DirectoryPath, Field, FilePath, SecretStr, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
-from redis import RedisError
-from redis.asyncio import ConnectionPool
 from yarl import URL
 
 from moodstream.feeds.limits import FeedOptions
@@ -26,6 +24,10 @@ def split_address(address: str) -> tuple[str, int]:
 
 
 def _check_redis_url(url: str) -> None:
+    # Here, because every model process reads settings, and none needs Redis.
+    from redis import RedisError
+    from redis.asyncio import ConnectionPool
+
     try:
         ConnectionPool.from_url(url).make_connection()
     except (ValueError, TypeError, RedisError):

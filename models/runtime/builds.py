@@ -14,7 +14,7 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from moodstream.models.runtime.int8 import weight_steps
+from moodstream.models.runtime.overflow import weight_steps
 from moodstream.models.store.errors import ModelError
 
 # Raise it with any change to what a build holds.

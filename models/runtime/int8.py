@@ -6,28 +6,24 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from moodstream.models.runtime.in_onnx import open_session
+from moodstream.models.runtime.overflow import PROBE_SIDE
 
 # Smaller products, such as MLFC's own, gain too little for their rounding.
 SMALLEST_SIDE = 256
 _OPSETS = [helper.make_opsetid("", 20), helper.make_opsetid("com.microsoft", 1)]
 
 
-def weight_steps() -> int:
-    """127, or 63 on a processor without VNNI, which sums pairs of products in 16 bits."""
-    count = 64
-    node = helper.make_node("MatMulInteger", ["x", "w"], ["y"])
+def overflow_probe() -> bytes:
+    """The content of `overflow.onnx`: a product with the largest weights that 8 bits hold."""
+    shape = [PROBE_SIDE, PROBE_SIDE]
     graph = helper.make_graph(
-        [node],
+        [helper.make_node("MatMulInteger", ["x", "w"], ["y"])],
         "overflow",
-        [helper.make_tensor_value_info("x", onnx.TensorProto.UINT8, [count, count])],
-        [helper.make_tensor_value_info("y", onnx.TensorProto.INT32, [count, count])],
-        [numpy_helper.from_array(np.full((count, count), 127, np.int8), "w")],
+        [helper.make_tensor_value_info("x", onnx.TensorProto.UINT8, shape)],
+        [helper.make_tensor_value_info("y", onnx.TensorProto.INT32, shape)],
+        [numpy_helper.from_array(np.full(shape, 127, np.int8), "w")],
     )
-    model = helper.make_model(graph, opset_imports=_OPSETS, ir_version=9)
-    inputs = {"x": np.full((count, count), 255, np.uint8)}
-    (sums,) = open_session(model.SerializeToString()).run(None, inputs)
-    return 127 if (sums == count * 255 * 127).all() else 63
+    return helper.make_model(graph, opset_imports=_OPSETS, ir_version=9).SerializeToString()
 
 
 def quantise(model: onnx.ModelProto, steps: int, *, batched: bool) -> bool:

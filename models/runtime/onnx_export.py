@@ -16,7 +16,8 @@ from moodstream.models.runtime.builds import run_as_program
 from moodstream.models.runtime.choice import Runtime
 from moodstream.models.runtime.in_onnx import DESCRIPTION_FILE, OnnxRuntime
 from moodstream.models.runtime.in_torch import TorchRuntime
-from moodstream.models.runtime.int8 import quantise, weight_steps
+from moodstream.models.runtime.int8 import quantise
+from moodstream.models.runtime.overflow import weight_steps
 from moodstream.models.runtime.tracing import Named, exporting, save_vocabulary, trace
 
 # The mean, over the probes, of the largest change in a probability.

@@ -5,12 +5,10 @@ import json
 from pathlib import Path
 from typing import Literal, TypeVar
 
-from huggingface_hub import snapshot_download
 from pydantic import ValidationError
 
 from moodstream.models.post.spec import PostSpec
 from moodstream.models.store.errors import ModelError
-from moodstream.models.store.hub import remove_damaged
 from moodstream.models.video.spec import VideoSpec
 
 Spec = TypeVar("Spec", PostSpec, VideoSpec)
@@ -30,6 +28,11 @@ def find_model(name: str, role: Literal["post", "video"]) -> Path:
         return SHIPPED / role
     if (folder := Path(name).expanduser()).is_dir():
         return folder
+    # Here, because the hub's client takes a third of a second to import.
+    from huggingface_hub import snapshot_download
+
+    from moodstream.models.store.hub import remove_damaged
+
     try:
         remove_damaged(name, small_files=True)
         return Path(snapshot_download(name, allow_patterns=[SPEC_FILE, WEIGHTS_FILE]))

@@ -11,7 +11,8 @@ from torch.nn import functional
 from moodstream.models.runtime import probes
 from moodstream.models.runtime.builds import run_as_program
 from moodstream.models.runtime.in_onnx import open_session
-from moodstream.models.runtime.int8 import quantise, weight_steps
+from moodstream.models.runtime.int8 import quantise
+from moodstream.models.runtime.overflow import weight_steps
 from moodstream.models.runtime.tracing import Named, exporting, save_vocabulary, trace
 from moodstream.models.store.folder import read_spec
 from moodstream.models.store.text_changes import changes_folder

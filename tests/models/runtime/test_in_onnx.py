@@ -15,7 +15,8 @@ from moodstream.models.post.spec import PostSpec
 from moodstream.models.runtime import builds
 from moodstream.models.runtime.choice import load_runtime, post_build
 from moodstream.models.runtime.in_onnx import open_session
-from moodstream.models.runtime.int8 import quantise, weight_steps
+from moodstream.models.runtime.int8 import overflow_probe, quantise
+from moodstream.models.runtime.overflow import PROBE, weight_steps
 from moodstream.models.store.folder import find_model, read_spec
 from tests.pictures import RAIN, SAMPLES, SUNSHINE
 
@@ -45,6 +46,10 @@ def test_one_huge_token_and_one_of_zeros_cost_the_others_nothing(steps, batched)
     (found,) = open_session(model.SerializeToString()).run(None, {"x": x})
     errors, sizes = (np.linalg.norm(y, axis=1) for y in (found - x @ weight, x @ weight))
     assert (errors <= 0.025 * sizes).all()
+
+
+def test_the_stored_probe_is_the_one_that_the_source_describes():
+    assert onnx.load(PROBE).graph == onnx.load_from_string(overflow_probe()).graph
 
 
 def test_small_products_stay_exact():
@@ -90,6 +95,6 @@ def test_a_build_is_made_once_and_serves_without_torch(monkeypatch):
     program = (
         "import sys; from moodstream.stream.host.post_engine import PostEngine, ScoringSettings;"
         "engine = PostEngine(ScoringSettings(device='cpu')); engine.expects_pictures = True;"
-        "engine.check(); print('torch' in sys.modules)"
+        "engine.check(); print({'torch', 'onnx'} & {*sys.modules})"
     )
-    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "False\n"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
