@@ -8,7 +8,7 @@ import signal
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from datetime import datetime
 from itertools import islice
@@ -19,8 +19,10 @@ import psutil
 import typer
 from redis import Redis, RedisError
 
+from benchmarks.costly_records import cases
 from benchmarks.deployment import PATIENCE_SECONDS, mixed_records
 from moodstream.feeds.terms import Terms
+from moodstream.feeds.unicode import readable
 from moodstream.stream.kafka.clients import create_topics, new_producer, topic_reader
 from moodstream.stream.kafka.writer import Record, Writer
 from moodstream.stream.local.launcher import LocalServices, LocalWorker, local_services
@@ -41,6 +43,15 @@ FREEZE_SECONDS = 9
 # How long nothing may change before the run ends: if all adds up, and if not.
 QUIET_SECONDS, GIVE_UP_SECONDS = 30, 300
 EDITED, LATE = 0.03, 0.03
+
+
+def nasty_posts() -> Iterator[dict[str, object]]:
+    """Legal, and of the kinds that have stopped or held up a worker."""
+    costly = (posts[0] for _, posts in cases("It came late. " * 8000, ""))
+    # Up to the large pictures. The others need a server, or more memory than two workers have.
+    yield from ({"text": "Look"} | post for post in islice(costly, 6))
+    yield {"text": "Half an emoji \ud83d"}
+    yield {"text": "A clip", "video": {"data": "AAAA", "transcript": "so good \ud83d"}}
 
 
 class Sent(NamedTuple):
@@ -68,17 +79,20 @@ class Feed:
         rng, now, sent = self._rng, int(time.time() * 1000), []
         for post_id, value, good in share:
             self.late += (late := rng.random() < LATE)
-            named = good and bool(self._terms.found_in(json.loads(value)["text"]))
+            named = good and bool(self._terms.found_in(readable(json.loads(value)["text"])))
             sent.append(Sent(post_id, value, now - late * rng.randrange(3_600_000), named))
             self._unedited += sent[-1:] * good
         self._unedited = [
             s for s in self._unedited if now - s.published_ms < (REACH - 1) * WIDTH_MS
         ]
-        for _ in range(round(EDITED * len(share))):
-            # Half of the edits take the term away.
-            wanted = rng.random() < 0.5
-            old = rng.choice([s for s in self._unedited if s.names_term == wanted])
-            self._unedited.remove(old)
+        # Half of the edits take the term away.
+        half, edited = round(EDITED * len(share) / 2), set[Sent]()
+        for wanted in (True, False):
+            pool = [s for s in self._unedited if s.names_term == wanted]
+            edited.update(rng.sample(pool, min(half, len(pool))))
+        self._unedited = [s for s in self._unedited if s not in edited]
+        for old in sorted(edited):
+            wanted = old.names_term
             edit = {"id": old.id, "text": "Never mind" if wanted else f"See you {TERM}"}
             sent.append(Sent(old.id, json.dumps(edit).encode(), now + 1, not wanted))
             self.edits += 1
@@ -217,13 +231,17 @@ async def run(
 def main(
     records: int = 50_000,
     faults: int = 20,
+    reposts: float = 0.1,
     seed: int = 0,
     model_timeout_seconds: int = 15,
     data_dir: Path = Path("../shared/data"),
 ) -> None:
     logging.getLogger("aiokafka").setLevel(logging.CRITICAL)  # it logs each failed connection
-    stream = mixed_records(data_dir, seed)
+    stream = mixed_records(data_dir, seed, reposts)
     chosen = {post_id: (value, good) for post_id, value, good in islice(stream, records)}
+    for at, post in enumerate(nasty_posts(), start=1):
+        post_id = str(at * records // 10)
+        chosen[post_id] = json.dumps(post | {"id": post_id}).encode(), True
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         services = stack.enter_context(local_services(folder))

@@ -32,18 +32,23 @@ def read_posts(path: Path) -> Posts:
     return posts
 
 
-def mixed_records(data_dir: Path, seed: int) -> Iterator[tuple[str, bytes, bool]]:
+def mixed_records(
+    data_dir: Path, seed: int, reposts: float = 0.1
+) -> Iterator[tuple[str, bytes, bool]]:
     """Without end: an id, its record, and whether it can be scored.
 
-    Real tweets, of which a tenth are reposts, 1 in 200 has a picture and 1 in 100 is damaged.
+    Real tweets, some of them reposts. 1 in 200 of the others has a picture, and 1 in 100 of all is
+    damaged.
     """
     rng = random.Random(seed)
     texts = [post["text"] for post in read_posts(data_dir / "tweets" / "train.jsonl")]
     pictured = read_posts(data_dir / "mvsa-single" / "train.jsonl")
+    originals = 0
     for at in count():
-        draw, source = rng.random(), at - rng.randrange(2000) * (rng.random() < 0.1)
+        originals += (is_new := rng.random() >= reposts)
+        draw, source = rng.random(), max(originals - rng.randrange(2000) * (not is_new), 0)
         post: dict[str, Any] = {"id": str(at), "text": f"{texts[source % len(texts)]} {source}"}
-        if draw < 0.005:
+        if is_new and draw < 0.005:
             picture = Path(rng.choice(pictured)["images"][0]["path"]).read_bytes()
             post["images"] = [{"data": base64.b64encode(picture).decode()}]
         elif draw >= 0.99:

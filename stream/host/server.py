@@ -1,5 +1,6 @@
 """A model process: answers requests on an inherited socket, side by side, until its parent goes."""
 
+import ctypes
 import os
 import pickle
 import socket
@@ -34,6 +35,7 @@ def serve(requests: BinaryIO, replies: BinaryIO, role: str) -> None:
     except _LOADING_FAULTS as error:
         _send(replies, number, Fault(str(error)))
         return
+    _return_free_memory()
     _send(replies, number, engine.ready)
     threads = ThreadPoolExecutor(MOST_REQUESTS)
     while True:
@@ -53,6 +55,7 @@ def _expect_pictures(engine: Engine, reply: Callable[[object], None]) -> None:
         engine.expects_pictures = False
         reply(Fault(str(error) if isinstance(error, _LOADING_FAULTS) else place_of(error)))
     else:
+        _return_free_memory()
         reply(engine.ready)
 
 
@@ -81,6 +84,12 @@ def _load(role: str, settings: ScoringSettings) -> Engine:
     from moodstream.stream.host.video_engine import VideoEngine
 
     return VideoEngine(settings)
+
+
+def _return_free_memory() -> None:
+    """Loading leaves 100 MB of holes, which glibc would keep."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
 
 
 def _receive(channel: BinaryIO) -> Any:
