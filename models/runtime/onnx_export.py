@@ -37,9 +37,8 @@ def export(target: Path, folder: str, part: str, *earlier: str) -> None:
         expected = _outcomes(model, TorchRuntime(model, torch.device("cpu")))
         (_trace_pictures if pictures else _trace_words)(model, target)
         # The words' build has already lost a little to its 8 bits.
-        if not _error(model, builds, expected) <= EXPORT_TOLERANCE + INT8_TOLERANCE["text"] * len(
-            earlier
-        ):
+        allowed = EXPORT_TOLERANCE + INT8_TOLERANCE["text"] * bool(earlier)
+        if not _error(model, builds, expected) <= allowed:
             raise ArithmeticError("the exported model gives other results")
         exact = (file := target / f"{backbone}.onnx").read_bytes()
         graph = onnx.load_from_string(exact)

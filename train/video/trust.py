@@ -3,6 +3,7 @@
 from typing import get_args
 
 import numpy as np
+import torch
 
 from moodstream.models.video.model import cues_of
 from moodstream.models.video.spec import Cues, Trust
@@ -20,7 +21,13 @@ def fit_trust(learner: VideoLearner) -> Trust:
     samples = [
         mixer.mix(sample) for name in dev if not config.data[name].lends for sample in dev[name]
     ]
-    kinds = np.array([cues_of(found) for found in learner.sequences(samples)])
+    if not samples:
+        return Trust()
+    spoken = torch.empty(0)  # only whether there are words matters here
+    found = (
+        learner.model.sequences(s.utterance, spoken if s.utterance.words else None) for s in samples
+    )
+    kinds = np.array(list(map(cues_of, found)))
     values, words = learner.values(samples)
     true = [
         s.value - said if s.cue is None else s.cue for s, said in zip(samples, words, strict=True)
