@@ -1,11 +1,13 @@
 """Results as `moodstream score` wrote them, in JSON or in a table."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import msgspec
 
+from moodstream.feeds.files.tables import column_key
 from moodstream.feeds.posts import Fields
 from moodstream.stream.records import Result, TargetResult
 
@@ -51,6 +53,8 @@ def of_record(fields: Fields) -> Judged | Refused | None:
 
 
 def of_row(cells: Mapping[str, str]) -> Judged | Refused | None:
+    cells = {column_key(name): value for name, value in cells.items()}
+
     def cell(name: str) -> str:
         # Ours has the most prefixes, since the user's columns came first.
         while _PREFIX + name in cells:
@@ -58,7 +62,9 @@ def of_row(cells: Mapping[str, str]) -> Judged | Refused | None:
         return unguarded(cells.get(name, "")).strip()
 
     def number(text: str) -> float | None:
-        return float(text.replace(",", ".")) if text.strip() else None
+        # A spreadsheet may have saved it again, with its locale's comma and minus sign.
+        text = unicodedata.normalize("NFKC", text).replace(",", ".").replace("\u2212", "-")
+        return float(text) if text.strip() else None
 
     if not {"modalities", "warnings", "error"} <= cells.keys():
         return None

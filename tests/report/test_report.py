@@ -10,6 +10,7 @@ import pytest
 from typer.testing import CliRunner
 
 from moodstream.cli.app import app
+from moodstream.report.scored import of_row
 
 START = datetime(2026, 3, 1, tzinfo=UTC)
 CAUSES = ("on hold", "lost luggage", "no refund")
@@ -225,3 +226,11 @@ def test_in_a_browser_markup_in_a_post_stays_text(write_posts, tmp_path):
     assert f"How people feel about acme {MARKUP} and rival" in shown.texts
     assert shown.tags.isdisjoint({"script", "img", "link"})
     assert shown.attributes.isdisjoint({"src", "href"})
+
+
+def test_a_scored_table_survives_a_spreadsheets_locale_and_tidied_headers():
+    cells = dict.fromkeys(("modalities", "warnings", "error"), "") | {"label": "negative"}
+    judged = of_row(
+        cells | {"score": "−0,9", "targets": "a: negative", "Target Scores": "－０．５"}
+    )
+    assert (judged.score, judged.targets[0].score) == (-0.9, -0.5)
