@@ -36,7 +36,7 @@ def demo(settings: ScoringSettings) -> None:
         worker = LocalWorker(
             folder / "worker.log", settings.model_dump(exclude_unset=True) | addresses
         )
-        complain("Starting a worker (the first start downloads 1.6 GB and builds the engine)")
+        complain("Starting a worker (the first start downloads 2 GB and builds the engine)")
         stack.callback(worker.stop)
         worker.start()
         worker.wait_until_ready(MODEL_SECONDS)
