@@ -38,7 +38,6 @@ class VideoConfig(RunConfig):
     kind: Literal["abgru"]
     data: dict[str, VideoData] = Field(min_length=1)
     model: VideoArchitecture | None = None
-    cue_loss: float = Field(1, ge=0, description="Its weight, beside the L1 loss's 1.")
     text_from: str | None = Field(None, description="A model whose tuned text backbone to take.")
 
     @model_validator(mode="after")

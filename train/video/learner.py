@@ -88,7 +88,7 @@ class VideoLearner(Learner):
         # doubtful cue moves the words by as much as it is likely to be right.
         missed = (whole - words - cues).square() * borrowed
         loss = functional.l1_loss(words.where(borrowed, whole), labels)
-        return loss + self.config.cue_loss * missed.mean()
+        return loss + missed.mean()
 
     def dev_score(self, name: str) -> float:
         truth, values = self.predict(self.samples["dev"][name])

@@ -42,7 +42,7 @@ def export(target: Path, folder: str) -> None:
 
         noise = torch.rand(1, encoders.bands, 161, generator=torch.Generator().manual_seed(0))
         traced, probe = {"spectrum": noise[..., :50]}, {"spectrum": noise}
-        # Whisper's inner states have outliers that 8 bits cannot hold.
+        # In fp32, as training heard it. It is a small share of a clip's cost.
         _write(voice, traced, probe, target / "hear.onnx", int8=False)
 
         traced, probe, *_ = (
