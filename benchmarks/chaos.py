@@ -42,6 +42,7 @@ SETTINGS = {
 FREEZE_SECONDS = 9
 # How long nothing may change before the run ends: if all adds up, and if not.
 QUIET_SECONDS, GIVE_UP_SECONDS = 30, 300
+SECONDS_PER_FAULT = 120
 EDITED, LATE = 0.03, 0.03
 
 
@@ -68,7 +69,7 @@ class Feed:
         self._rng, self._terms = random.Random(seed), Terms(TERM)
         self._unedited: list[Sent] = []
         self._counted_in: dict[str, int] = {}
-        self.edits = self.late = 0
+        self.edited, self.late = set[str](), 0
 
     @property
     def counts(self) -> Counter[int]:
@@ -95,7 +96,7 @@ class Feed:
             wanted = old.names_term
             edit = {"id": old.id, "text": "Never mind" if wanted else f"See you {TERM}"}
             sent.append(Sent(old.id, json.dumps(edit).encode(), now + 1, not wanted))
-            self.edits += 1
+            self.edited.add(old.id)
         for post in sent:
             if post.names_term:
                 self._counted_in[post.id] = post.published_ms // WIDTH_MS * WIDTH_MS
@@ -108,7 +109,7 @@ class Faults:
     def __init__(self, services: LocalServices, workers: list[LocalWorker], seed: int) -> None:
         self._services, self._workers, self._rng = services, workers, random.Random(seed)
         self._left: list[str] = []
-        self.done = Counter[str]()
+        self.done, self.latest = Counter[str](), "no fault"
 
     def strike(self) -> None:
         """Each kind comes once, in a random order, before any comes again."""
@@ -130,8 +131,9 @@ class Faults:
             "cache corrupted": self._corrupt_cache,
         }
         self._left = self._left or self._rng.sample(list(kinds), len(kinds))
-        kinds[kind := self._left.pop()]()
-        self.done[kind] += 1
+        self.latest = self._left.pop()
+        kinds[self.latest]()
+        self.done[self.latest] += 1
 
     def supervise(self) -> None:
         for worker in self._workers:
@@ -173,6 +175,7 @@ async def run(
     count: int,
 ) -> bool:
     seen, wrong, windows = Counter[str](), set(), Counter[int]()
+    repeats_after = Counter[str]()
     outputs = (settings.sentiment_topic, settings.errors_topic, settings.trends_topic)
 
     async def collect() -> None:
@@ -183,6 +186,7 @@ async def run(
                     windows[milliseconds(datetime.fromisoformat(output["start"]))] = output["posts"]
                 elif "id" in output:
                     seen[post_id := output["id"]] += 1
+                    repeats_after[faults.latest] += seen[post_id] > 1 + (post_id in feed.edited)
                     if ("error" not in output) != records[post_id][1]:
                         wrong.add(post_id)
 
@@ -190,7 +194,7 @@ async def run(
     # Each fault gets its own share of the records, so that it strikes workers that have work.
     shares = [values[at::count] for at in range(count)]
     async with (
-        asyncio.timeout(2 * PATIENCE_SECONDS),
+        asyncio.timeout(PATIENCE_SECONDS + count * SECONDS_PER_FAULT),
         new_producer(settings, linger_ms=20) as producer,
     ):
         writer, collecting, sent = Writer(producer), asyncio.create_task(collect()), 0
@@ -217,11 +221,12 @@ async def run(
             faults.supervise()
             await asyncio.sleep(1)
         collecting.cancel()
-    lost, repeats = len(records.keys() - seen.keys()), seen.total() - len(seen) - feed.edits
+    lost, repeats = len(records.keys() - seen.keys()), repeats_after.total()
     miscounted = len((windows - feed.counts) + (feed.counts - windows))
-    print(", ".join(f"{kind} x{times}" for kind, times in sorted(faults.done.items())))
-    print(f"{len(records):,} records in, {feed.late:,} of them late, and {feed.edits:,} edits")
-    print(f"{lost} lost, {repeats:,} repeats")
+    for kind, times in sorted(faults.done.items()):
+        print(f"{kind} x{times}: {repeats_after[kind]:,} repeats before the next fault")
+    print(f"{len(records):,} records in, {feed.late:,} late, and {len(feed.edited):,} edits")
+    print(f"{lost} lost, {repeats:,} repeats ({repeats / len(records):.2%})")
     print(f"{len(wrong)} good posts got an error, or bad ones a result")
     print(f"{feed.counts.total():,} posts name {TERM!r}, and its windows count {windows.total():,}")
     print(f"{miscounted} of {len(feed.counts)} windows have a wrong count")

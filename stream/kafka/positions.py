@@ -10,7 +10,8 @@ from aiokafka.consumer.fetcher import OffsetResetStrategy
 from aiokafka.consumer.subscription_state import TopicPartitionState
 from aiokafka.errors import KafkaError
 
-from moodstream.stream.kafka.topic_ids import describe_topics, offset_in
+from moodstream.stream.kafka.commits import finished_in, offset_in
+from moodstream.stream.kafka.topic_ids import describe_topics
 
 RETRY_SECONDS = 1
 # The partition, a position that Kafka does not hold (None at a first start), and its first offset.
@@ -32,18 +33,22 @@ async def subscribed_topic_id(consumer: AIOKafkaConsumer) -> str:
 
 async def seek_to_committed(
     consumer: AIOKafkaConsumer, topic_id: str, on_reset: OnReset
-) -> dict[TopicPartition, int]:
-    """A partition with no commit for this very topic goes to its start, which is given as 0."""
+) -> dict[TopicPartition, tuple[int, list[range]]]:
+    """Returns each partition's offset, and the records beyond it that are finished.
+
+    One with no commit for this very topic goes to its start, which is given as 0.
+    """
     assignment = consumer._subscription.subscription.assignment
     committed = await consumer._coordinator.fetch_committed_offsets(assignment.tps)
-    offsets = {}
+    offsets: dict[TopicPartition, tuple[int, list[range]]] = {}
     for partition in assignment.tps if assignment.active else ():
         if (offset := offset_in(topic_id, committed.get(partition))) is None:
             consumer._fetcher.request_offset_reset([partition], OffsetResetStrategy.EARLIEST)
+            offsets[partition] = 0, []
         else:
             consumer.seek(partition, offset)
+            offsets[partition] = offset, finished_in(topic_id, committed[partition])
         _report_resets(assignment.state_value(partition), partial(on_reset, partition))
-        offsets[partition] = offset or 0
     return offsets
 
 

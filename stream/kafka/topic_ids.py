@@ -19,9 +19,7 @@ from aiokafka.protocol.types import (
     Schema,
     TaggedFields,
 )
-from aiokafka.structs import OffsetAndMetadata
 
-_STAMP = "topic-id:"
 _TEXT, _NODES, _TAGS = CompactString("utf-8"), CompactArray(Int32), ("tags", TaggedFields)
 _ID = ("id_high", Int64), ("id_low", Int64)
 
@@ -44,20 +42,6 @@ async def describe_topics(
         number = (found.get("id_high", 0) % 2**64) << 64 | found.get("id_low", 0) % 2**64
         topics[found["topic"]] = Topic(f"{number:032x}" if number else "", len(found["partitions"]))
     return topics
-
-
-def stamped(offset: int, topic_id: str) -> OffsetAndMetadata:
-    """Kafka takes a commit by the topic's name, even one that was meant for its predecessor."""
-    return OffsetAndMetadata(offset, topic_id and _STAMP + topic_id)
-
-
-def offset_in(topic_id: str, committed: OffsetAndMetadata | None) -> int | None:
-    """None if nothing was committed for this very topic. An offset from a tool has no stamp."""
-    if committed is None or committed.offset < 0:
-        return None
-    stamp = committed.metadata or ""
-    stale = topic_id and stamp.startswith(_STAMP) and stamp != _STAMP + topic_id
-    return None if stale else committed.offset
 
 
 class _ResponseV10(Response):

@@ -76,10 +76,13 @@ class Delivery:
 
         fetch = _Countdown(when_done)
         for record in records:
-            ledger.begin(record.tp, record.offset)
+            if not ledger.begin(record.tp, record.offset):
+                continue
             # The record stays in the ledger until its last event is done. Most have one.
             parts = _Countdown(partial(finish, record, fetch.begin()))
-            for event in (events := await self._parse(record)):
+            if len(events := await self._parse(record)) > 1:
+                ledger.divide(record.tp, record.offset)
+            for event in events:
                 await self._start(record, event, len(events), parts.begin())
             if not events:  # a tombstone, or an event that is no post
                 metrics.POSTS.labels("skipped", "").inc()

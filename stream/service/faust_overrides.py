@@ -3,22 +3,26 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator, Iterator, Mapping
+from collections.abc import AsyncIterator, Mapping
 from typing import Any
 
 from aiokafka import AIOKafkaConsumer
-from aiokafka.errors import KafkaError
+from aiokafka.errors import KafkaError, OffsetMetadataTooLargeError
+from aiokafka.structs import OffsetAndMetadata
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, ConsumerMessage, Message
 
 from moodstream.stream import metrics
+from moodstream.stream.kafka.commits import stamped
 from moodstream.stream.kafka.positions import seek_to_committed, subscribed_topic_id
-from moodstream.stream.kafka.topic_ids import Topic, stamped
+from moodstream.stream.kafka.topic_ids import Topic
 from moodstream.stream.service.ledger import OffsetLedger
 
 log = logging.getLogger(__name__)
 
 COMMIT_PATIENCE_SECONDS = 3
+# A crash repeats what was finished since the last commit, and at full speed a second is thousands.
+RECORDS_PER_COMMIT = 256
 
 
 class Fetch(ConsumerMessage):
@@ -49,18 +53,21 @@ class ConsumerThread(driver.AIOKafkaConsumerThread):
             self.parent_loop.call_soon_threadsafe(self.consumer.on_position_reset, *reset)
 
         client, topic_id = self._ensure_consumer(), self.consumer.topic_id
-        return await self.call_thread(seek_to_committed, client, topic_id, report)
+        found = await self.call_thread(seek_to_committed, client, topic_id, report)
+        for tp, (_, finished) in found.items():
+            self.consumer.ledger.inherit(tp, finished)
+        return {tp: offset for tp, (offset, _) in found.items()}
 
-    async def _commit(self, offsets: Mapping[TP, int]) -> bool:
+    async def commit_marks(self, marks: Mapping[TP, OffsetAndMetadata]) -> bool:
         # Faust crashes on a failed commit. The next cycle can simply try again.
-        topic_id = self.consumer.topic_id
-        marks = {driver.ensure_aiokafka_TP(tp): stamped(at, topic_id) for tp, at in offsets.items()}
+        offsets = {driver.ensure_aiokafka_TP(tp): mark for tp, mark in marks.items()}
         try:
             # aiokafka retries for ever if a partition is gone, and the rebalance would wait for it.
             async with asyncio.timeout(COMMIT_PATIENCE_SECONDS):
-                await self._ensure_consumer().commit(marks)
+                await self._ensure_consumer().commit(offsets)
         except (KafkaError, TimeoutError) as error:
             log.warning("A commit failed and will be repeated: %s", type(error).__name__)
+            self.consumer.lists_finished &= not isinstance(error, OffsetMetadataTooLargeError)
             return False
         return True
 
@@ -73,15 +80,18 @@ class Consumer(driver.Consumer):
     """
 
     max_record_bytes: int
+    _thread: ConsumerThread
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.ledger = OffsetLedger()
         self._fetched: dict[TP, range] = {}
-        self._confirmed: dict[TP, int] = {}
+        self._confirmed: dict[TP, OffsetAndMetadata] = {}
         self._log_starts: dict[TP, int] = {}
         self.topic_id = ""  # of the topic that the ledger's offsets belong to
         self.fetch_pause_seconds = self._fetch_at = 0.0
+        self.lists_finished = True  # until a broker refuses so long a commit
+        self._read_since_commit, self._committing = 0, asyncio.Lock()
 
     def on_topic_changed(self, name: str, topic: Topic) -> None:
         """aiokafka sees only a change in the number of partitions, and keeps its positions."""
@@ -97,6 +107,7 @@ class Consumer(driver.Consumer):
         if left is None:
             return
         if first < left:  # the log has shrunk, and Faust would drop its new records as repeats
+            self.ledger.inherit(tp, ())
             self._read_offset[tp] = self._committed_offset[tp] = None
         elif (lost := first - max(left, known)) > 0:
             log.error("Kafka deleted %d records of %s:%d before they were read", lost, *tp)
@@ -123,6 +134,9 @@ class Consumer(driver.Consumer):
             if record.offset >= (self._read_offset[tp] or 0):
                 self._read_offset[tp] = record.offset
                 records.append(record)
+        self._read_since_commit += len(records)
+        if self._read_since_commit >= RECORDS_PER_COMMIT and not self._committing.locked():
+            self.add_future(self.commit())
         if records:
             yield records[-1].tp, Fetch(records)
 
@@ -156,24 +170,25 @@ class Consumer(driver.Consumer):
         self._log_starts = {}
         await super().on_partitions_assigned(assigned, generation_id)
 
-    def _filter_tps_with_pending_acks(self, topics: Any = None) -> Iterator[TP]:
-        self._acked.clear()
-        self._acked_index.clear()
-        return iter(self.assignment())
+    async def commit(self, topics: Any = None, start_new_transaction: bool = True) -> bool:
+        # In turns. Faust would take a commit under way for this one, though it may be the last.
+        async with self._committing:
+            self._acked.clear()
+            self._acked_index.clear()
+            self._read_since_commit, confirmed, thread = 0, self._confirmed, self._thread
+            marks = {tp: self._mark(tp) for tp in self.assignment()}
+            news = {tp: mark for tp, mark in marks.items() if mark and mark != confirmed.get(tp)}
+            if committed := bool(news) and await thread.call_thread(thread.commit_marks, news):
+                confirmed.update(news)
+            return committed
 
-    def _new_offset(self, tp: TP) -> int | None:
+    def _mark(self, tp: TP) -> OffsetAndMetadata | None:
         # With the log's start committed, a successor counts every later loss, and no earlier one.
-        offsets = (self.ledger.safe_offset(tp), self._log_starts.get(tp))
-        return max((offset for offset in offsets if offset is not None), default=None)
-
-    def _should_commit(self, tp: TP, offset: int) -> bool:
-        # Faust notes an offset as committed even when the commit failed.
-        return offset != self._confirmed.get(tp)
-
-    async def _commit(self, offsets: Mapping[TP, int]) -> bool:
-        if committed := await super()._commit(offsets):
-            self._confirmed.update(offsets)
-        return committed
+        known = {self.ledger.safe_offset(tp), self._log_starts.get(tp)}
+        if not (offsets := [offset for offset in known if offset is not None]):
+            return None
+        finished = self.ledger.finished_beyond(tp) if self.lists_finished else ()
+        return stamped(max(offsets), self.topic_id, finished)
 
     async def _add_gap(self, tp: TP, offset_from: int, offset_to: int) -> None:
         """The ledger needs no list of gaps, and nothing would ever shorten it."""

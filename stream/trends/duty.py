@@ -9,7 +9,8 @@ from typing import Any
 from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition
 
 from moodstream.stream.kafka.clients import METADATA_AGE_MS, admin_client, new_consumer
-from moodstream.stream.kafka.topic_ids import MISSING, offset_in, stamped
+from moodstream.stream.kafka.commits import offset_in, stamped
+from moodstream.stream.kafka.topic_ids import MISSING
 from moodstream.stream.kafka.topic_watch import TopicWatch
 from moodstream.stream.settings import WorkerSettings
 

@@ -9,7 +9,10 @@ from aiokafka.errors import RequestTimedOutError
 from faust.types import TP
 
 from moodstream.stream.kafka.clients import create_topics, new_producer
+from moodstream.stream.kafka.commits import stamped
+from moodstream.stream.service import agents, faust_overrides
 from moodstream.stream.service.agents import build_app
+from moodstream.stream.service.faust_overrides import RECORDS_PER_COMMIT
 from moodstream.stream.service.lanes import lanes_of
 from moodstream.stream.settings import WorkerSettings
 from tests.deployment import PATIENCE_SECONDS
@@ -23,8 +26,8 @@ class Holder:
 
     async def accept(self, records, ledger, when_done):
         for record in records:
-            ledger.begin(record.tp, record.offset)
-            self.events.append((record, ledger))
+            if ledger.begin(record.tp, record.offset):
+                self.events.append((record, ledger))
         self.fetches.append(when_done)
 
     def finish(self, events):
@@ -209,4 +212,42 @@ def test_a_fetch_is_one_message_and_a_repeat_in_it_costs_no_other_record(deploym
     topic = deployment.settings.posts_topic
     for partition in (0, 1):
         deployment.send([b"post"] * 20, partition=partition)
+    asyncio.run(run())
+
+
+def test_a_successor_passes_over_what_finished_out_of_turn(deployment):
+    async def run():
+        async with agent(deployment, 6) as (_, holder):
+            holder.finish([holder.events[at] for at in (0, 2, 3, 5)])
+        await asyncio.to_thread(deployment.send, [b"post"], partition=0)
+        async with agent(deployment, 3) as (_, holder):
+            assert [record.offset for record, _ in holder.events] == [1, 4, 6]
+
+    deployment.send([b"post"] * 6, partition=0)
+    asyncio.run(run())
+
+
+def test_a_broker_that_refuses_long_commits_gets_short_ones(deployment, monkeypatch):
+    async def run():
+        async with agent(deployment, 3) as (_, holder):
+            holder.finish(holder.events[::2])
+            await until(lambda: deployment.committed().get(0) == 1)
+
+    def padded(offset, topic_id, finished):
+        return stamped(offset, "0" * 5000 if finished else topic_id)
+
+    monkeypatch.setattr(faust_overrides, "stamped", padded)
+    deployment.send([b"post"] * 3, partition=0)
+    asyncio.run(run())
+
+
+def test_many_records_bring_a_commit_before_its_time(deployment, monkeypatch):
+    async def run():
+        async with agent(deployment, 1) as (_, holder):
+            holder.finish(holder.events)
+            await asyncio.to_thread(deployment.send, [b"post"] * RECORDS_PER_COMMIT, partition=0)
+            await until(lambda: deployment.committed().get(0) == 1)
+
+    monkeypatch.setattr(agents, "COMMIT_SECONDS", 3600)
+    deployment.send([b"post"], partition=0)
     asyncio.run(run())

@@ -10,7 +10,7 @@ from aiokafka import TopicPartition
 from aiokafka.admin import NewPartitions
 
 from moodstream.stream.kafka.clients import create_topics, new_consumer
-from moodstream.stream.kafka.topic_ids import stamped
+from moodstream.stream.kafka.commits import stamped
 from tests.deployment import distinct_posts, metric, wait_for
 
 
