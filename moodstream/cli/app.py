@@ -1,31 +1,50 @@
 """The commands, under one name."""
 
 import logging
+from collections.abc import Iterable
+from importlib import import_module
 from importlib.metadata import version
 from typing import Annotated
 
 import typer
 
-from moodstream.cli.demo import demo
-from moodstream.cli.evaluate import evaluate
-from moodstream.cli.ingest import bluesky, mastodon
-from moodstream.cli.listening import listening
 from moodstream.cli.options import reporting_errors
-from moodstream.cli.publish import publish
-from moodstream.cli.replay import replay
-from moodstream.cli.schema import schema
-from moodstream.cli.score import score
-from moodstream.cli.services import local, worker
-from moodstream.cli.train import train
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (demo, local, worker, publish, score, replay, schema, train, evaluate):
-    app.command()(reporting_errors(command))
-app.add_typer(listening)
-ingest = typer.Typer(no_args_is_help=True, help="Follow a live feed into the input topic.")
-for command in (bluesky, mastodon):
-    ingest.command()(reporting_errors(command))
-app.add_typer(ingest, name="ingest")
+# Each command's module in this package, whose function has its name.
+COMMANDS = {
+    "demo": "demo",
+    "local": "services",
+    "worker": "services",
+    "publish": "publish",
+    "score": "score",
+    "replay": "replay",
+    "schema": "schema",
+    "train": "train",
+    "evaluate": "evaluate",
+    "tail": "tail",
+    "trends": "trends",
+    "report": "report",
+    "terms": "terms",
+    "ingest": "ingest",
+}
+
+
+def app_with(names: Iterable[str] = COMMANDS) -> typer.Typer:
+    """Importing every command takes twice as long as importing one."""
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app.callback()(_before_any)
+    for name in names:
+        found = getattr(import_module(f"{__package__}.{COMMANDS[name]}"), name)
+        if isinstance(found, typer.Typer):
+            app.add_typer(found, name=name)
+        else:
+            app.command()(reporting_errors(found))
+    return app
+
+
+def run(arguments: list[str]) -> None:
+    named = COMMANDS.keys() & arguments[:1]
+    app_with(named or COMMANDS)(arguments, prog_name="moodstream")
 
 
 def _print_version(asked: bool) -> None:
@@ -34,8 +53,7 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
-def main(
+def _before_any(
     _: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,

@@ -4,9 +4,10 @@ import asyncio
 import hashlib
 from pathlib import Path
 
+import typer
 from platformdirs import user_state_path
 
-from moodstream.cli.options import READING_ONLY, with_settings
+from moodstream.cli.options import READING_ONLY, reporting_errors, with_settings
 from moodstream.stream.ingest.cursor import Cursor
 from moodstream.stream.ingest.following import Follower
 from moodstream.stream.ingest.jetstream import Jetstream, JetstreamPlace
@@ -36,3 +37,8 @@ def _cursor_file(settings: IngestSettings, feed: str, *source: str) -> Path:
     identity = (settings.brokers, settings.posts_topic, settings.terms, settings.languages, *source)
     name = f"{feed}-{hashlib.sha256(ascii(identity).encode()).hexdigest()[:12]}.json"
     return settings.cursor_file or user_state_path("moodstream") / name
+
+
+ingest = typer.Typer(no_args_is_help=True, help="Follow a live feed into the input topic.")
+for _command in (bluesky, mastodon):
+    ingest.command()(reporting_errors(_command))

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from moodstream.cli.options import READING_ONLY, with_settings
+from moodstream.cli.options import READING_ONLY, reporting_errors, with_settings
 from moodstream.cli.terminal import complain
 from moodstream.feeds.folding import folded
 from moodstream.feeds.terms import Terms
@@ -73,3 +73,8 @@ async def _change(settings: KafkaSettings, plan: Callable[[Terms], dict[str, str
             print(printable(definition))
         if not definitions:
             complain(f"The group {settings.group} watches no terms")
+
+
+terms = typer.Typer(no_args_is_help=True, help="Show or change the terms that workers watch.")
+for _name, _command in {"list": list_terms, "add": add, "remove": remove}.items():
+    terms.command(_name)(reporting_errors(_command))

@@ -6,7 +6,6 @@ import socket
 import time
 from functools import partial
 from ipaddress import ip_network
-from urllib.parse import urlsplit
 
 import aiohttp
 from cachetools import TTLCache
@@ -15,7 +14,7 @@ from yarl import URL
 from moodstream.feeds.bugs import is_shortage
 from moodstream.feeds.media import MediaError, check_size
 from moodstream.stream import metrics
-from moodstream.stream.media.addresses import is_allowed
+from moodstream.stream.media.addresses import host_of, is_allowed
 from moodstream.stream.rate_limits import LONGEST_SECONDS, seconds_to_reset
 from moodstream.stream.settings import ScoringSettings
 
@@ -129,10 +128,3 @@ class Downloader:
         if not is_allowed(str(address[0]), self._allowed):
             raise OSError(None, _REFUSAL)
         return socket.socket(family, kind, protocol)
-
-
-def host_of(url: str) -> str:
-    try:
-        return urlsplit(url).netloc
-    except ValueError:
-        return ""

@@ -5,18 +5,23 @@ import hashlib
 import shutil
 from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager, nullcontext, suppress
+from functools import cached_property
 from io import BufferedIOBase, BufferedRandom, BufferedReader
 from pathlib import Path
+from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
 from moodstream.feeds.media import MediaError, open_path, read_inline
 from moodstream.feeds.posts import Medium
 from moodstream.stream.aside import aside_if_large
 from moodstream.stream.host.protocol import Picture
-from moodstream.stream.media.downloads import Downloader, host_of
+from moodstream.stream.media.addresses import host_of
 from moodstream.stream.media.scratch import remove_abandoned_folders, scratch_folder
 from moodstream.stream.media.spool import POSTS_ON_DISK, NoRoom, Spool
 from moodstream.stream.settings import ScoringSettings
+
+if TYPE_CHECKING:
+    from moodstream.stream.media.downloads import Downloader
 
 POSTS_HOLDING_MEDIA = 64
 POSTS_PER_HOST = 16
@@ -27,7 +32,6 @@ class MediaReader:
     def __init__(self, settings: ScoringSettings, folder: Path | None, *, confined: bool) -> None:
         """Paths are relative to `folder`; without one, none is opened."""
         self._settings, self._folder, self._confined = settings, folder, confined
-        self._downloader = Downloader(settings)
         self._holding = asyncio.Semaphore(POSTS_HOLDING_MEDIA)
         self._spooling = asyncio.Semaphore(POSTS_ON_DISK)
         self._clips = asyncio.Semaphore(CLIPS_ON_DISK)
@@ -35,7 +39,15 @@ class MediaReader:
         self._hosts: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
 
     async def close(self) -> None:
-        await self._downloader.close()
+        if "_downloader" in vars(self):
+            await self._downloader.close()
+
+    @cached_property
+    def _downloader(self) -> "Downloader":
+        # Here, because aiohttp takes a tenth of a second that text need not wait.
+        from moodstream.stream.media.downloads import Downloader
+
+        return Downloader(self._settings)
 
     @asynccontextmanager
     async def pictures(self, media: list[Medium]) -> AsyncIterator[list[Picture | MediaError]]:

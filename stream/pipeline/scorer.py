@@ -4,7 +4,7 @@ import hashlib
 import logging
 import traceback
 from collections.abc import Awaitable, Callable
-from typing import Self, get_args
+from typing import TYPE_CHECKING, Self, get_args
 
 import msgspec
 
@@ -20,7 +20,6 @@ from moodstream.stream.aside import aside_if_large
 from moodstream.stream.errors import StartupError
 from moodstream.stream.host.protocol import Job, Picture, Ready, Verdict
 from moodstream.stream.media.reader import MediaReader
-from moodstream.stream.pipeline.cache import VerdictCache
 from moodstream.stream.pipeline.canary import canary_record
 from moodstream.stream.pipeline.model_client import ModelClient
 from moodstream.stream.pipeline.sharing import Sharing
@@ -28,6 +27,9 @@ from moodstream.stream.pipeline.targets import Targets
 from moodstream.stream.pipeline.video_judge import VideoJudge
 from moodstream.stream.records import Notice, Result, VideoResult, label_of, score_of
 from moodstream.stream.settings import ScoringSettings
+
+if TYPE_CHECKING:  # only a worker has a cache, and Redis's client is slow to import
+    from moodstream.stream.pipeline.cache import VerdictCache
 
 log = logging.getLogger(__name__)
 
@@ -47,7 +49,7 @@ class Scorer:
     """
 
     def __init__(
-        self, settings: ScoringSettings, media: MediaReader, cache: VerdictCache | None = None
+        self, settings: ScoringSettings, media: MediaReader, cache: "VerdictCache | None" = None
     ) -> None:
         self.post_model = ModelClient(settings, "post", settings.batch_size, _cost)
         self._video = VideoJudge(settings)

@@ -1,7 +1,7 @@
 import pytest
 from typer.testing import CliRunner
 
-from moodstream.cli.app import app
+from moodstream.cli.app import app_with
 from moodstream.cli.terminal import Printer
 from moodstream.stream.local.processes import free_port
 from moodstream.stream.settings import WorkerSettings
@@ -65,7 +65,7 @@ def test_a_folder_that_is_no_model_is_named(tmp_path):
     ids=range(15),
 )
 def test_wrong_usage_exits_2_and_names_the_cause(arguments, env, named):
-    done = CliRunner().invoke(app, arguments, env=env)
+    done = CliRunner().invoke(app_with(), arguments, env=env)
     assert done.exit_code == 2
     assert named in done.stderr
     assert "hunter2" not in done.output

@@ -3,7 +3,7 @@ import json
 import pytest
 from typer.testing import CliRunner
 
-from moodstream.cli.app import app
+from moodstream.cli.app import app_with
 from moodstream.cli.input_file import InputFile
 from moodstream.cli.labelled import LabelledFile
 from moodstream.cli.scorecards import show
@@ -31,7 +31,7 @@ def test_a_spreadsheet_of_labels_gives_figures_a_matrix_and_the_mistakes(tmp_pat
     monkeypatch.chdir(tmp_path)
     (tmp_path / "mine.csv").write_text(ROWS)
     flags = "--column=text=Says --column=label=Mood --label=1=Positive --output=out.json"
-    done = CliRunner().invoke(app, ["evaluate", "mine.csv", *flags.split()])
+    done = CliRunner().invoke(app_with(), ["evaluate", "mine.csv", *flags.split()])
     found = json.loads((tmp_path / "out.json").read_text())
     assert (done.exit_code, "row 6: " in done.stderr) == (1, True)
     assert sorted(found["left_out"].values()) == [1, 1, 1]

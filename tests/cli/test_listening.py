@@ -1,7 +1,7 @@
 import pytest
 from typer.testing import CliRunner
 
-from moodstream.cli.app import app
+from moodstream.cli.app import app_with
 from moodstream.cli.tail import Filter
 from moodstream.cli.terminal import Printer
 from moodstream.stream.service.supervisor import share_out
@@ -48,7 +48,7 @@ def test_an_id_is_shown_whole(capsys):
     ],
 )
 def test_wrong_usage_names_the_cause_and_no_secret(arguments, named):
-    done = CliRunner().invoke(app, arguments)
+    done = CliRunner().invoke(app_with(), arguments)
     assert (done.exit_code, named in done.stderr, "hunter2" in done.output) == (2, True, False)
 
 

@@ -10,7 +10,7 @@ import pytest
 from pyarrow import parquet
 from typer.testing import CliRunner
 
-from moodstream.cli.app import app
+from moodstream.cli.app import app_with
 from tests.commands import moodstream, records
 from tests.native import jetstream
 from tests.pictures import SAMPLES, inline
@@ -79,7 +79,7 @@ def test_plain_text_on_standard_input_gives_the_same_score(tmp_path, expected):
 )
 def test_a_rejected_row_never_takes_another_posts_id(tmp_path, name, content, ids):
     (tmp_path / name).write_text(content)
-    done = CliRunner().invoke(app, ["score", str(tmp_path / name), "--max-text-chars=10"])
+    done = CliRunner().invoke(app_with(), ["score", str(tmp_path / name), "--max-text-chars=10"])
     assert (done.exit_code, [output["id"] for output in records(done)]) == (1, ids)
 
 
@@ -160,7 +160,7 @@ def test_a_failed_command_leaves_every_file_as_it_was(
     for file, content in files.items():
         (tmp_path / file).write_bytes(content)
     monkeypatch.chdir(tmp_path)
-    done = CliRunner().invoke(app, ["score", *arguments, "--output", name])
+    done = CliRunner().invoke(app_with(), ["score", *arguments, "--output", name])
     assert (done.exit_code, cause in done.stderr) == (2, True)
     assert {file.name: file.read_bytes() for file in tmp_path.iterdir()} == files
 

@@ -9,7 +9,7 @@ from html.parser import HTMLParser
 import pytest
 from typer.testing import CliRunner
 
-from moodstream.cli.app import app
+from moodstream.cli.app import app_with
 from moodstream.report.scored import of_row
 
 START = datetime(2026, 3, 1, tzinfo=UTC)
@@ -40,7 +40,9 @@ def on_day(day, rng):
 
 def invoke(*arguments):
     # A model that cannot load: whatever is scored again fails the test.
-    return CliRunner().invoke(app, ["report", "--post-model=/no/model", *map(str, arguments)])
+    return CliRunner().invoke(
+        app_with(), ["report", "--post-model=/no/model", *map(str, arguments)]
+    )
 
 
 @pytest.fixture
@@ -182,7 +184,7 @@ def test_a_table_gives_the_same_report_before_and_after_score(report, tmp_path):
         rows = ([f"{13 + at}/03/2026", text, "mine"] for at, text in enumerate(texts))
         csv.writer(file, delimiter=";").writerows([["Date", "Tweet", "label"], *rows])
     posts, scored = tmp_path / "posts.csv", tmp_path / "scored.csv"
-    CliRunner().invoke(app, ["score", str(posts), "--terms=acme", f"--output={scored}"])
+    CliRunner().invoke(app_with(), ["score", str(posts), "--terms=acme", f"--output={scored}"])
     (before,) = report(posts, "--terms=acme", "--post-model=shipped")["terms"]
     (after,) = report(scored)["terms"]
     assert before["labels"] == after["labels"] == {"negative": 3, "positive": 3}

@@ -1,7 +1,7 @@
 import pytest
 from typer.testing import CliRunner
 
-from moodstream.cli.app import app
+from moodstream.cli.app import app_with
 from moodstream.train.config import TrainingError
 from moodstream.train.config_files import load_config
 from moodstream.train.configs import packaged_configs
@@ -46,6 +46,6 @@ def test_a_bad_config_names_its_cause(name, overrides, cause):
 
 
 def test_the_command_shows_a_fault_as_one_message(tmp_path):
-    done = CliRunner().invoke(app, ["train", "paper/hfm", f"data_dir={tmp_path}"])
+    done = CliRunner().invoke(app_with(), ["train", "paper/hfm", f"data_dir={tmp_path}"])
     assert done.exit_code == 2
     assert done.stderr == f"Error: {tmp_path}/hfm/train.jsonl: No such file or directory\n"

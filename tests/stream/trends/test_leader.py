@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from typer.testing import CliRunner
 
-from moodstream.cli.app import app
+from moodstream.cli.app import app_with
 from tests.deployment import metric, wait_for
 
 SECONDS, WINDOWS, POSTS, BURST = 60, 10, 60, 7
@@ -45,7 +45,7 @@ def start_ms(trend):
 
 
 def command(deployment, *arguments):
-    done = CliRunner().invoke(app, list(map(str, arguments)), env=deployment.env)
+    done = CliRunner().invoke(app_with(), list(map(str, arguments)), env=deployment.env)
     assert done.exit_code == 0, done.output
     return done.stdout
 
