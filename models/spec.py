@@ -2,7 +2,7 @@
 
 from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, model_validator
 
 DECIMALS = 4  # of the numbers in a result
 Preparation = Literal[1, 2]
@@ -29,6 +29,9 @@ class ImageSpec(BackboneSpec):
     size: int = Field(224, ge=16, description="Side of the square that images are scaled to.")
     grid: int = Field(7, ge=0, description="The feature map is averaged to grid x grid regions.")
     summary: bool = Field(False, description="Add the backbone's pooled output as a token.")
+    merges: list[NonNegativeInt] = Field(
+        [], description="How many of SigLIP's tokens are merged into others, in each layer."
+    )
 
     @property
     def tokens(self) -> int:

@@ -14,6 +14,7 @@ from transformers import AutoConfig, AutoImageProcessor, AutoModel
 from transformers.utils import cached_file
 
 from moodstream.models.backbones.encoders import ImageEncoder, TextEncoder
+from moodstream.models.backbones.merging import check_merges
 from moodstream.models.spec import BackboneSpec, ImageSpec, TextSpec
 from moodstream.models.store.hub import from_hub
 from moodstream.models.text.tokens import TextReader
@@ -69,9 +70,13 @@ class ImageBackbone(ImageEncoder):
     def __init__(self, spec: ImageSpec, dtype: torch.dtype) -> None:
         config = load_config(spec)
         config = getattr(config, "vision_config", config)
+        if spec.merges:
+            check_merges(config, spec.size, spec.merges)
         encoder = pretrained(AutoModel, spec, config=config, dtype=dtype)
         pixels = pretrained(AutoImageProcessor, spec)
-        super().__init__(encoder, pixels.image_mean, pixels.image_std, spec.grid, spec.summary)
+        super().__init__(
+            encoder, pixels.image_mean, pixels.image_std, spec.grid, spec.summary, spec.merges
+        )
         self.spec = spec
         self.features: int = getattr(config, "hidden_size", None) or config.hidden_sizes[-1]
 
