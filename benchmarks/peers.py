@@ -1,7 +1,7 @@
 """The fastest other runtimes on the same text backbone: the encoder alone, with no head.
 
-Each gets the engine's own advantages: its text preparation, batches sorted by length, and a whole
-batch for each core.
+Each runs as its makers convert it, with the engine's own advantages: its text preparation, batches
+sorted by length, and a whole batch for each core.
 """
 
 import sys
@@ -14,16 +14,15 @@ from typing import Any
 
 import ctranslate2
 import numpy as np
-import torch
 from ctranslate2.converters import TransformersConverter
 from transformers import AutoTokenizer
 
 from benchmarks.deployment import Posts
 from moodstream.models.backbones.pretrained import TextBackbone, pretrained
 from moodstream.models.runtime import probes
+from moodstream.models.runtime.built_text import GRAPH_FILE, WORD_VECTORS_FILE, text_batches
 from moodstream.models.runtime.hardware import allowed_cores
-from moodstream.models.runtime.in_onnx import WORD_VECTORS_FILE, text_batches
-from moodstream.models.runtime.tracing import save_vocabulary, trace
+from moodstream.models.runtime.tracing import trace_text
 from moodstream.models.spec import TextSpec
 from moodstream.models.text.windows import Window, padded
 from moodstream.stream.settings import ScoringSettings
@@ -77,9 +76,7 @@ def _openvino(backbone: TextBackbone, folder: Path) -> Encode:
     import nncf
     import openvino
 
-    with torch.no_grad():
-        inputs = save_vocabulary(backbone, folder)
-        trace(backbone, lambda **given: {"states": backbone(**given)}, inputs, folder / "text.onnx")
+    trace_text(backbone, folder)
     table, core = np.load(folder / WORD_VECTORS_FILE), openvino.Core()
 
     def arrays(rows: list[Window], length: int) -> dict[str, np.ndarray]:
@@ -88,7 +85,7 @@ def _openvino(backbone: TextBackbone, folder: Path) -> Encode:
 
     samples = [arrays([found[0]], len(found[0])) for found in backbone.reader.windows(probes.TEXTS)]
     model = nncf.quantize(
-        core.read_model(folder / "text.onnx"),
+        core.read_model(folder / GRAPH_FILE),
         nncf.Dataset(samples),
         subset_size=len(samples),
         model_type=nncf.ModelType.TRANSFORMER,

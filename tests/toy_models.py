@@ -7,7 +7,7 @@ from transformers import BertConfig, BertModel, ConvNextImageProcessor, ResNetCo
 
 from moodstream.models.post.model import PostModel
 from moodstream.models.post.spec import PostSpec
-from moodstream.models.runtime import builds, onnx_export
+from moodstream.models.runtime import builds, post_export
 from moodstream.models.store.saving import round_as_stored, save_model
 
 WORDS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "good", "bad", *"abcdefgh"]
@@ -28,7 +28,7 @@ def own_builds(tmp_path, monkeypatch, one_thread):
     """Builds of toy models stay out of the user's cache, and skip the start of a process."""
     monkeypatch.setattr(builds, "user_cache_path", lambda _: tmp_path / "builds")
     monkeypatch.setattr(
-        builds, "_export", lambda _, to, sources, __: onnx_export.export(to, *sources)
+        builds, "_export", lambda _, to, sources, __: post_export.export(to, *sources)
     )
 
 

@@ -14,8 +14,9 @@ from moodstream.models.post.rows import Outputs, Row
 from moodstream.models.post.spec import PostSpec
 from moodstream.models.runtime.batching import Map
 from moodstream.models.runtime.builds import NotExportable, find_build
+from moodstream.models.runtime.built_post import DESCRIPTION_FILE, BuiltPost
+from moodstream.models.runtime.built_text import TOKENIZER_FILE, open_text
 from moodstream.models.runtime.hardware import gpu_count
-from moodstream.models.runtime.in_onnx import DESCRIPTION_FILE, TOKENIZER_FILE, OnnxRuntime
 from moodstream.models.spec import Precision
 from moodstream.models.store.folder import digest, read_spec
 from moodstream.models.text.tokens import TextReader
@@ -59,34 +60,38 @@ class _PicturesOnDemand:
         return 0
 
 
-def load_runtime(folder: Path, device: str, precision: Precision, map_batches: Map) -> Loaded:
+def load_runtime(
+    folder: Path, device: str, precision: Precision, map_batches: Map = map, cores: int = 1
+) -> Loaded:
+    """`map_batches` runs batches on so many `cores`."""
     if not takes_a_build(device, precision):
         return _in_torch(folder, device, precision, map_batches)
-    text, runtime = read_spec(folder, PostSpec).architecture.text, OnnxRuntime(map_batches)
+    text = read_spec(folder, PostSpec).architecture.text
     try:
         first = post_build(folder, "words" if text else "pictures")
     except NotExportable as error:
         slower, reader, description = _in_torch(folder, "cpu", precision, map_batches)
         return Loaded(slower, reader, f"{description}, since its export to ONNX failed ({error})")
-    precision_used = (first / DESCRIPTION_FILE).read_text(encoding="utf-8")
-    description = f"cpu with ONNX Runtime build {first.name}, {precision_used}"
+    how = (first / DESCRIPTION_FILE).read_text(encoding="utf-8")
+    description = f"cpu with build {first.name}, {how}"
+    runtime = BuiltPost(open_text(first, cores) if text else None, map_batches).with_build(first)
     if text is None:
-        return Loaded(runtime.with_build(first), None, description)
+        return Loaded(runtime, None, description)
 
     def load_pictures() -> Runtime:
         try:
-            return runtime.with_build(post_build(folder, "pictures", str(first)))
+            return runtime.with_build(post_build(folder, "pictures"))
         except NotExportable as error:
             log.warning("Running in PyTorch, since the export of pictures failed (%s)", error)
             return _in_torch(folder, "cpu", precision, map_batches).runtime
 
     reader = TextReader(Tokenizer.from_file(str(first / TOKENIZER_FILE)), text)
-    return Loaded(_PicturesOnDemand(runtime.with_build(first), load_pictures), reader, description)
+    return Loaded(_PicturesOnDemand(runtime, load_pictures), reader, description)
 
 
-def post_build(folder: Path, part: str, *earlier: str) -> Path:
-    program = "moodstream.models.runtime.onnx_export"
-    return find_build(program, (digest(folder), part), str(folder), part, *earlier)
+def post_build(folder: Path, part: str) -> Path:
+    program = "moodstream.models.runtime.post_export"
+    return find_build(program, (digest(folder), part), str(folder), part)
 
 
 def _in_torch(folder: Path, device: str, precision: Precision, map_batches: Map) -> Loaded:

@@ -3,11 +3,17 @@
 import ctypes
 
 import joblib
+import numpy as np
 
 
 def allowed_cores() -> int:
     """Physical cores, within the affinity mask and a container's quota."""
     return int(joblib.cpu_count(only_physical_cores=True))
+
+
+def has_avx512() -> bool:
+    features = np.show_config(mode="dicts")["SIMD Extensions"].get("found", ())
+    return "X86_V4" in features or "AVX512_SKX" in features  # its name before NumPy 2.4
 
 
 def gpu_count() -> int:

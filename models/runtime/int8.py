@@ -1,12 +1,14 @@
 """Rewriting an ONNX graph so that its large products run in 8 bits."""
 
+from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from moodstream.models.runtime.overflow import PROBE_SIDE
+from moodstream.models.runtime.overflow import PROBE_SIDE, weight_steps
 
 # Smaller products, such as MLFC's own, gain too little for their rounding.
 SMALLEST_SIDE = 256
@@ -24,6 +26,22 @@ def overflow_probe() -> bytes:
         [numpy_helper.from_array(np.full(shape, 127, np.int8), "w")],
     )
     return helper.make_model(graph, opset_imports=_OPSETS, ir_version=9).SerializeToString()
+
+
+def smallest_faithful(
+    file: Path, error: Callable[[], float], most_exact: float, most_int8: float | None
+) -> str:
+    """Leave the graph in 8 bits if its `error` allows, else as it is, and say which."""
+    if not error() <= most_exact:
+        raise ArithmeticError("the exported model gives other results")
+    graph = onnx.load_from_string(exact := file.read_bytes())
+    batched = bool(graph.graph.input[0].type.tensor_type.shape.dim[0].dim_param)
+    if most_int8 is not None and quantise(graph, weight_steps(), batched=batched):
+        onnx.save(graph, file)
+        if error() <= most_int8:
+            return "int8"
+        file.write_bytes(exact)
+    return "fp32"
 
 
 def quantise(model: onnx.ModelProto, steps: int, *, batched: bool) -> bool:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from moodstream.models.runtime.in_onnx import open_session
+from moodstream.models.runtime.sessions import open_session
 
 # Stored, because importing onnx to make it would add most of a second to every start.
 PROBE = Path(__file__).with_suffix(".onnx")

@@ -2,7 +2,7 @@
 
 import io
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -12,9 +12,10 @@ from torch import Tensor, nn
 
 from moodstream.models.backbones.pretrained import TextBackbone
 from moodstream.models.runtime.builds import NotExportable
-from moodstream.models.runtime.in_onnx import OUTPUT, TOKENIZER_FILE, WORD_VECTORS_FILE
+from moodstream.models.runtime.built_text import GRAPH_FILE, WORD_VECTORS_FILE
+from moodstream.models.runtime.graphs import Function, Tensors
+from moodstream.models.runtime.sessions import OUTPUT
 
-Named = dict[str, Tensor]
 _FREE_AXES = {
     "tokens": {0: "rows", 1: "length"},
     "mask": {0: "rows", 1: "length"},
@@ -28,7 +29,7 @@ _FREE_AXES = {
 class _Positional(nn.Module):
     """The exporter takes a module of tuples."""
 
-    def __init__(self, owner: nn.Module, function: Callable[..., Named], names: list[str]) -> None:
+    def __init__(self, owner: nn.Module, function: Function, names: list[str]) -> None:
         super().__init__()
         self.owner, self._function, self._names = owner, function, names
 
@@ -36,10 +37,8 @@ class _Positional(nn.Module):
         return tuple(self._function(**dict(zip(self._names, inputs, strict=True))).values())
 
 
-def trace(
-    owner: nn.Module, function: Callable[..., Named], inputs: Mapping[str, Tensor], file: Path
-) -> Named:
-    """`owner` holds the function's weights. Returns its outputs for these inputs."""
+def trace(owner: nn.Module, function: Function, inputs: Tensors, file: Path) -> None:
+    """`owner` holds the function's weights."""
     exported, outputs = io.BytesIO(), function(**inputs)
     # By tracing: the newer exporter takes ten times as long. Probes must check the result.
     with warnings.catch_warnings(action="ignore"):
@@ -54,19 +53,17 @@ def trace(
             dynamic_axes={key: _FREE_AXES[key] for key in inputs},
         )
     file.write_bytes(exported.getbuffer())
-    return outputs
 
 
-def save_vocabulary(text: TextBackbone, build: Path) -> Named:
-    """Returns inputs to trace the backbone with."""
-    text.reader.save(build / TOKENIZER_FILE)
+def trace_text(text: TextBackbone, build: Path) -> None:
     # Outside the graph and in 16 bits: the table is most of a multilingual model.
     table = text.encoder.get_input_embeddings().weight.half()
     np.save(build / WORD_VECTORS_FILE, table.numpy())
     ids = torch.tensor(text.reader.windows(["Not bad at all"])[0][:1] * 2)
     mask = torch.ones_like(ids, dtype=torch.bool)
     mask[0, -1] = False  # so that no shortcut for unpadded batches is traced
-    return {"tokens": table[ids], "mask": mask}
+    inputs = {"tokens": table[ids], "mask": mask}
+    trace(text, lambda **given: {"states": text(**given)}, inputs, build / GRAPH_FILE)
 
 
 @contextmanager

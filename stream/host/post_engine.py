@@ -48,7 +48,7 @@ class PostEngine(Engine):
         super().__init__(settings, "post")
         spec = self._spec = read_spec(self.folder, PostSpec)
         self._runtime, self._reader, description = load_runtime(
-            self.folder, settings.device, settings.precision, self.threads.map
+            self.folder, settings.device, settings.precision, self.threads.map, self.cores
         )
         text, image = spec.architecture.text, spec.architecture.image
         self._rows_in_a_turn = max(TOKENS_PER_CORE // (text.window if text else 1), 1) * self.cores

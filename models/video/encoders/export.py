@@ -3,26 +3,26 @@
 from pathlib import Path
 
 import numpy as np
-import onnx
 import torch
 from torch import Tensor
 from torch.nn import functional
 
+from moodstream.models.backbones.pretrained import TextBackbone
 from moodstream.models.runtime import probes
 from moodstream.models.runtime.builds import run_as_program
-from moodstream.models.runtime.in_onnx import open_session
-from moodstream.models.runtime.int8 import quantise
-from moodstream.models.runtime.overflow import weight_steps
-from moodstream.models.runtime.tracing import Named, exporting, save_vocabulary, trace
+from moodstream.models.runtime.built_text import GRAPH_FILE, TOKENIZER_FILE, open_text
+from moodstream.models.runtime.graphs import Tensors
+from moodstream.models.runtime.int8 import smallest_faithful
+from moodstream.models.runtime.sessions import open_session
+from moodstream.models.runtime.tracing import exporting, trace, trace_text
 from moodstream.models.store.folder import read_spec
 from moodstream.models.store.text_changes import changes_folder
-from moodstream.models.text.windows import padded
 from moodstream.models.video.encoders.in_torch import TorchEncoders
 from moodstream.models.video.spec import VideoSpec
 
-# The mean cosine between a graph's vectors and PyTorch's, on inputs that were not traced.
-EXPORT_LIKENESS = 0.999
-INT8_LIKENESS = 0.97
+# One less the mean cosine between a graph's vectors and PyTorch's, on inputs that were not traced.
+EXPORT_TOLERANCE = 0.001
+INT8_TOLERANCE = 0.03
 
 
 def export(target: Path, folder: str) -> None:
@@ -35,38 +35,46 @@ def export(target: Path, folder: str) -> None:
     with exporting():
         for backbone in (text, voice, image):
             backbone.encoder.set_attn_implementation("eager")
-        windows = [found[0] for found in text.reader.windows(probes.TEXTS)]
-        ids, mask = map(torch.from_numpy, padded(windows, max(map(len, windows))))
-        words = {"tokens": text.encoder.get_input_embeddings()(ids).half(), "mask": mask}
-        _write(text, save_vocabulary(text, target), words, target / "text.onnx", int8=True)
+        _write_text(text, target)
 
         noise = torch.rand(1, encoders.bands, 161, generator=torch.Generator().manual_seed(0))
         traced, probe = {"spectrum": noise[..., :50]}, {"spectrum": noise}
         # In fp32, as training heard it. It is a small share of a clip's cost.
-        _write(voice, traced, probe, target / "hear.onnx", int8=False)
+        _write(voice, traced, probe, target / "hear.onnx", None)
 
         traced, probe, *_ = (
             {"pixels": torch.tensor(frame[None])} for frame in probes.frames(image.spec.size)
         )
-        _write(image, traced, probe, target / "see.onnx", int8=True)
+        _write(image, traced, probe, target / "see.onnx", INT8_TOLERANCE)
+
+
+def _write_text(text: TextBackbone, target: Path) -> None:
+    """Not for CTranslate2, which would hold the whole vocabulary in memory for a few words."""
+    text.reader.save(target / TOKENIZER_FILE)
+    trace_text(text, target)
+    rows = [found[0] for found in text.reader.windows(probes.TEXTS)]
+    expected = text.read(rows, longest := max(map(len, rows)))
+
+    def error() -> float:
+        return _unlikeness(expected, open_text(target)(rows, longest))
+
+    smallest_faithful(target / GRAPH_FILE, error, EXPORT_TOLERANCE, INT8_TOLERANCE)
 
 
 def _write(
-    backbone: torch.nn.Module, traced: Named, probe: Named, file: Path, *, int8: bool
+    backbone: torch.nn.Module, traced: Tensors, probe: Tensors, file: Path, most_int8: float | None
 ) -> None:
     trace(backbone, lambda **inputs: {"features": backbone(**inputs)}, traced, file)
-    expected = backbone(**probe)
-    if not _likeness(file, probe, expected) >= EXPORT_LIKENESS:
-        raise ArithmeticError("the exported model gives other results")
-    if int8 and quantise(graph := onnx.load(file), weight_steps(), batched="tokens" in probe):
-        smaller = graph.SerializeToString()
-        if _likeness(smaller, probe, expected) >= INT8_LIKENESS:
-            file.write_bytes(smaller)
+    expected, arrays = backbone(**probe), {name: given.numpy() for name, given in probe.items()}
+
+    def error() -> float:
+        return _unlikeness(expected, open_session(file).run(None, arrays)[0])
+
+    smallest_faithful(file, error, EXPORT_TOLERANCE, most_int8)
 
 
-def _likeness(graph: Path | bytes, probe: Named, expected: Tensor) -> float:
-    (found,) = open_session(graph).run(None, {k: np.asarray(v) for k, v in probe.items()})
-    return float(functional.cosine_similarity(torch.from_numpy(found), expected, dim=-1).mean())
+def _unlikeness(expected: Tensor, found: np.ndarray) -> float:
+    return 1 - float(functional.cosine_similarity(torch.from_numpy(found), expected, dim=-1).mean())
 
 
 if __name__ == "__main__":

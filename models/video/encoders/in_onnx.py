@@ -9,25 +9,21 @@ from PIL import Image
 from tokenizers import Tokenizer
 from torch import Tensor
 
-from moodstream.models.runtime.in_onnx import (
-    TOKENIZER_FILE,
-    WORD_VECTORS_FILE,
-    open_session,
-    text_batches,
-)
+from moodstream.models.runtime.built_text import TOKENIZER_FILE, open_text, text_batches
+from moodstream.models.runtime.sessions import open_session
 from moodstream.models.text.tokens import TextReader
-from moodstream.models.text.windows import Window, padded
+from moodstream.models.text.windows import Window
 from moodstream.models.video.encoders.base import Encoders
 from moodstream.models.video.spec import EncodersSpec
 
-GRAPHS = ("text", "hear", "see")
+GRAPHS = ("hear", "see")
 
 
 class OnnxEncoders(Encoders):
     def __init__(self, spec: EncodersSpec, build: Path) -> None:
         self.spec, self.description = spec, f"ONNX Runtime build {build.name}"
         self.reader = TextReader(Tokenizer.from_file(str(build / TOKENIZER_FILE)), spec.text)
-        self._word_vectors = np.load(build / WORD_VECTORS_FILE, mmap_mode="r")
+        self._encode = open_text(build)
         self._sessions = {name: open_session(build / f"{name}.onnx") for name in GRAPHS}
         self.bands = self._sessions["hear"].get_inputs()[0].shape[1]
 
@@ -42,8 +38,7 @@ class OnnxEncoders(Encoders):
         return list(text_batches(lengths))
 
     def states(self, rows: Sequence[Window], length: int) -> Tensor:
-        ids, mask = padded(rows, length)
-        return self._call("text", tokens=self._word_vectors[ids], mask=mask)
+        return torch.from_numpy(self._encode(rows, length))
 
     def _call(self, graph: str, **inputs: np.ndarray) -> Tensor:
         return torch.from_numpy(self._sessions[graph].run(None, inputs)[0])

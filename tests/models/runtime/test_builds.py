@@ -1,16 +1,21 @@
 """A user's own model, on its way into the fast runtime."""
 
+import shutil
+
 import numpy as np
 import pytest
 import torch
+from transformers import AutoConfig, AutoModel
 
 from moodstream.models.post.rows import Row
 from moodstream.models.post.spec import PostSpec
-from moodstream.models.runtime import builds, onnx_export
+from moodstream.models.runtime import builds, post_export
+from moodstream.models.runtime.built_text import open_text
 from moodstream.models.runtime.choice import load_runtime, post_build
+from moodstream.models.runtime.ctranslate2_export import LOADERS
 from moodstream.models.store.errors import ModelError
 from moodstream.models.store.folder import read_spec
-from tests.toy_models import FUSION
+from tests.toy_models import FUSION, WORDS
 
 TAGS = {"emotions": {"classes": ["joy", "fear"]}, "sarcasm": {"classes": ["sarcastic"]}}
 
@@ -39,10 +44,42 @@ def test_its_export_gives_every_output_that_pytorch_gives(new_model, modalities)
     torch.testing.assert_close(found, outputs(folder, "fp32")[0], atol=5e-3, rtol=0)
 
 
-def test_a_backbone_that_int8_harms_stays_in_fp32(new_model, monkeypatch):
-    monkeypatch.setattr("moodstream.models.runtime.int8.SMALLEST_SIDE", 8)
-    monkeypatch.setitem(onnx_export.INT8_TOLERANCE, "text", 0)
-    assert outputs(new_model("text"))[1].endswith("words in fp32")
+@pytest.fixture
+def wide_model(new_model, backbones, tmp_path):
+    """Wide enough for 8 bits. Returns its folder and its backbone."""
+
+    def save(family):
+        shutil.copytree(backbones["text"]["name"], own := tmp_path / "backbone")
+        sizes = {
+            "hidden_size": 256,
+            "intermediate_size": 256,
+            "num_hidden_layers": 2,
+            "num_attention_heads": 2,
+        }
+        torch.manual_seed(0)
+        config = AutoConfig.for_model(family, vocab_size=len(WORDS), pad_token_id=0, **sizes)
+        encoder = AutoModel.from_config(config).eval()
+        encoder.save_pretrained(own)
+        return new_model(text={"name": str(own)}), encoder
+
+    return save
+
+
+@pytest.mark.parametrize("family", [*LOADERS, "electra"])
+def test_each_family_of_backbones_keeps_its_states(wide_model, family):
+    folder, encoder = wide_model(family)
+    assert outputs(folder)[1].endswith(
+        "CTranslate2" if family in LOADERS else "int8 on ONNX Runtime"
+    )
+    rows = [[2, 4, 5, 6, 7, 3], [2, 9, 3]]
+    for row, found in zip(rows, open_text(post_build(folder, "words"))(rows, 6), strict=True):
+        expected = encoder(torch.tensor([row])).last_hidden_state[0].detach()
+        np.testing.assert_allclose(found[: len(row)], expected, atol=0.1)
+
+
+def test_a_backbone_that_int8_harms_stays_in_fp32(wide_model, monkeypatch):
+    monkeypatch.setitem(post_export.INT8_TOLERANCE, "words", 0)
+    assert outputs(wide_model("bert")[0])[1].endswith("words in fp32 on ONNX Runtime")
 
 
 def test_a_failed_export_runs_in_pytorch_and_is_tried_again(new_model, monkeypatch):
@@ -88,5 +125,5 @@ def test_text_needs_no_image_backbone(new_model, backbones, tmp_path):
 
 def test_pictures_that_cannot_be_exported_run_in_pytorch(new_model, monkeypatch):
     folder = new_model("text", "image")
-    monkeypatch.setattr(onnx_export, "_trace_pictures", lambda *_: 1 / 0)
+    monkeypatch.setattr(post_export, "_build_pictures", lambda *_: 1 / 0)
     torch.testing.assert_close(outputs(folder)[0], outputs(folder, "fp32")[0])

@@ -14,9 +14,9 @@ from moodstream.models.post.rows import Row
 from moodstream.models.post.spec import PostSpec
 from moodstream.models.runtime import builds
 from moodstream.models.runtime.choice import load_runtime, post_build
-from moodstream.models.runtime.in_onnx import open_session
 from moodstream.models.runtime.int8 import overflow_probe, quantise
 from moodstream.models.runtime.overflow import PROBE, weight_steps
+from moodstream.models.runtime.sessions import open_session
 from moodstream.models.store.folder import find_model, read_spec
 from tests.pictures import RAIN, SAMPLES, SUNSHINE
 
@@ -80,9 +80,9 @@ def test_the_shipped_model_in_int8_agrees_with_fp32_and_ignores_its_batch():
 
     (description, fast, same_alone), (_, exact, _) = score("auto"), score("fp32")
     torch.set_num_threads(threads)
-    assert "words in int8" in description
-    pictures = post_build(SHIPPED, "pictures", str(post_build(SHIPPED, "words")))
-    assert (pictures / "description.txt").read_text() == "pictures in int8"
+    assert "words in int8 on CTranslate2" in description
+    pictures = post_build(SHIPPED, "pictures")
+    assert (pictures / "description.txt").read_text() == "pictures in int8 on ONNX Runtime"
     assert same_alone
     assert np.abs(fast - exact).max(1).mean() < 0.02
 
