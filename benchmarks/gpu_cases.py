@@ -1,5 +1,6 @@
 """What `benchmarks.gpu` times. Times are by the wall clock, so they include launching."""
 
+import random
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -46,6 +47,7 @@ class Cases:
         yield "MLFC with every head, 256 text posts", self._serving(256, pictured=False)
         yield "MLFC, 64 posts with an image", self._serving(64, pictured=True)
         yield "MLFC, 64 posts with words in an image", self._serving(64, pictured=True, windows=2)
+        yield "The worker's path", self._worker()
 
     def _lmf(self, sizes: tuple[int, ...], backward: bool) -> Ways:
         batch, rank, out = (4, 2, 8) if self._toy else (128, 4, 128)
@@ -95,6 +97,24 @@ class Cases:
         graphs = None if self._toy else Graphs(self._device)
         timing = timed(torch.bfloat16, graphs)
         yield f"bf16, {graph_use(graphs)}", timing
+
+    def _worker(self) -> Ways:
+        """Its memory is another process's, so it shows none."""
+        try:
+            from benchmarks.gpu_worker import new_posts, scoring
+
+            with scoring(self._device.type, self._toy) as score:
+                for count, kind in ((2048, "text posts"), (8, "screenshots, read on the CPU")):
+                    count, seconds = 2 if self._toy else count, []
+                    for seed in range(2 if self._toy else SAMPLES):
+                        posts = new_posts(count, kind != "text posts", random.Random(seed))
+                        started = time.perf_counter()
+                        score(posts)
+                        seconds.append(time.perf_counter() - started)
+                    low, median, high = 1000 * np.percentile(seconds[1:], [20, 50, 80])
+                    yield f"{count:,} {kind}", (low, median, high, 0)
+        except ModuleNotFoundError as error:
+            yield f"NOT RUN, for want of {error.name}", (np.nan, np.nan, np.nan, 0)
 
     def _time(self, step: Callable[[], None]) -> Timing:
         def seconds(repeats: int) -> float:

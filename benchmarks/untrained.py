@@ -20,14 +20,25 @@ _MINILM = {"hidden_size": 384, "intermediate_size": 1536}
 _TOY = {"hidden_size": 24, "intermediate_size": 16, "num_hidden_layers": 1}
 
 
+def shipped_spec(toy: bool) -> dict[str, Any]:
+    spec = json.loads(SHIPPED.read_bytes())
+    if toy:
+        spec["architecture"]["image"] |= {"size": 48, "merges": [2]}
+    return spec
+
+
+def untrained_backbones(toy: bool) -> tuple[Any, Any]:
+    torch.manual_seed(0)
+    size = shipped_spec(toy)["architecture"]["image"]["size"]
+    text = AutoModel.from_config(BertConfig(vocab_size=VOCABULARY, **_TOY if toy else _MINILM))
+    return text, AutoModel.from_config(SiglipVisionConfig(image_size=size, **_TOY if toy else {}))
+
+
 def untrained_network(dtype: torch.dtype, *, toy: bool = False) -> tuple[PostNetwork, int]:
     """Also returns the side of its images."""
-    torch.manual_seed(0)
-    parts = json.loads(SHIPPED.read_bytes())["architecture"]
-    size, grid = 32 if toy else parts["image"]["size"], parts["image"]["grid"]
-    text = AutoModel.from_config(BertConfig(vocab_size=VOCABULARY, **_TOY if toy else _MINILM))
-    tower = AutoModel.from_config(SiglipVisionConfig(image_size=size, **_TOY if toy else {}))
-    vision = ImageEncoder(tower.to(dtype), [0.5] * 3, [0.5] * 3, grid, summary=True)
+    parts, (text, tower) = shipped_spec(toy)["architecture"], untrained_backbones(toy)
+    size, grid, merges = (parts["image"].get(name) for name in ("size", "grid", "merges"))
+    vision = ImageEncoder(tower.to(dtype), [0.5] * 3, [0.5] * 3, grid, True, merges)
     fusion: Any = SimpleNamespace(**parts["fusion"])
     mlfc = MLFC(fusion, 3, text.config.hidden_size, (grid**2 + 1, tower.config.hidden_size))
     heads = {
