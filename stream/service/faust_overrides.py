@@ -91,7 +91,7 @@ class Consumer(driver.Consumer):
         self.topic_id = ""  # of the topic that the ledger's offsets belong to
         self.fetch_pause_seconds = self._fetch_at = 0.0
         self.lists_finished = True  # until a broker refuses so long a commit
-        self._read_since_commit, self._committing = 0, asyncio.Lock()
+        self._read_since_commit, self._committing, self._commit_failed = 0, asyncio.Lock(), False
 
     def on_topic_changed(self, name: str, topic: Topic) -> None:
         """aiokafka sees only a change in the number of partitions, and keeps its positions."""
@@ -128,6 +128,8 @@ class Consumer(driver.Consumer):
         return ConsumerThread(self, loop=self.loop, beacon=self.beacon)
 
     async def getmany(self, timeout: float) -> AsyncIterator[tuple[TP, Message]]:
+        if self._read_since_commit >= RECORDS_PER_COMMIT:
+            await self._commit_early()
         records = []
         async for tp, record in super().getmany(timeout):
             # Faust's own test for a repeat, which would drop or pass the whole fetch.
@@ -135,10 +137,16 @@ class Consumer(driver.Consumer):
                 self._read_offset[tp] = record.offset
                 records.append(record)
         self._read_since_commit += len(records)
-        if self._read_since_commit >= RECORDS_PER_COMMIT and not self._committing.locked():
-            self.add_future(self.commit())
         if records:
             yield records[-1].tp, Fetch(records)
+
+    async def _commit_early(self) -> None:
+        """Reading waits for the commit before. A member that was dropped learns it from that."""
+        async with self._committing:
+            self._read_since_commit = 0
+        if self._commit_failed:
+            await asyncio.sleep(self.commit_interval)
+        self.add_future(self.commit())
 
     async def _getmany(self, active_partitions: Any, timeout: float) -> Any:
         # Below the peak rate, Faust would fetch each record alone, at more cost than its scoring.
@@ -175,11 +183,12 @@ class Consumer(driver.Consumer):
         async with self._committing:
             self._acked.clear()
             self._acked_index.clear()
-            self._read_since_commit, confirmed, thread = 0, self._confirmed, self._thread
+            confirmed, thread = self._confirmed, self._thread
             marks = {tp: self._mark(tp) for tp in self.assignment()}
             news = {tp: mark for tp, mark in marks.items() if mark and mark != confirmed.get(tp)}
             if committed := bool(news) and await thread.call_thread(thread.commit_marks, news):
                 confirmed.update(news)
+            self._commit_failed = bool(news) and not committed
             return committed
 
     def _mark(self, tp: TP) -> OffsetAndMetadata | None:
