@@ -1,8 +1,7 @@
 """A text backbone that was built for a CPU. Imports no torch."""
 
 import os
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -24,7 +23,11 @@ TOKENIZER_FILE = "tokenizer.json"
 # From rows and the longest one's length to their states, [rows, length, features].
 Encode = Callable[[Sequence[Window], int], np.ndarray]
 
-text_batches = partial(merged_batches, budget=TOKENS_IN_A_BATCH, most_padding=MOST_PADDING)
+
+def text_batches(lengths: Sequence[int], cores: int = 1) -> Iterator[tuple[int, list[int]]]:
+    """A few posts are shared out too, or one core would keep them all waiting."""
+    share = max(lengths, default=0) * -(-len(lengths) // cores)
+    return merged_batches(lengths, min(share, TOKENS_IN_A_BATCH), MOST_PADDING)
 
 
 def open_text(build: Path, cores: int = 1) -> Encode:

@@ -74,7 +74,8 @@ def load_runtime(
         return Loaded(slower, reader, f"{description}, since its export to ONNX failed ({error})")
     how = (first / DESCRIPTION_FILE).read_text(encoding="utf-8")
     description = f"cpu with build {first.name}, {how}"
-    runtime = BuiltPost(open_text(first, cores) if text else None, map_batches).with_build(first)
+    encode = open_text(first, cores) if text else None
+    runtime = BuiltPost(encode, map_batches, cores).with_build(first)
     if text is None:
         return Loaded(runtime, None, description)
 
