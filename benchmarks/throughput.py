@@ -8,12 +8,13 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from timeit import repeat
 
 import numpy as np
 import typer
 
 from benchmarks.baselines import eager_rate, engine_rate, pipeline_rate
-from benchmarks.deployment import Posts, read_posts, round_trip, running_worker
+from benchmarks.deployment import Posts, moodstream, read_posts, round_trip, running_worker
 from benchmarks.peers import peer_rates
 from moodstream.models.post.spec import PostSpec
 from moodstream.models.store.folder import find_model, read_spec
@@ -60,6 +61,11 @@ def idle_rate(brokers: str, posts: Posts, *, forwards: bool) -> float:
             return len(posts) / (time.perf_counter() - started)
         finally:
             agent.kill()
+
+
+def start_seconds() -> float:
+    """The median for `score --text`, with the model built and its files in memory."""
+    return float(np.median(repeat(lambda: moodstream("score", "--text", "Hello"), number=1)))
 
 
 def pictured_posts(file: Path) -> Posts:
@@ -118,6 +124,7 @@ def main(data_dir: Path = Path("../shared/data")) -> None:
         print(f"| {name} | {rate:,.1f} | {baseline} | {theirs:,.1f} | {rate / theirs:.2f} |")
     median, slow = 1000 * np.percentile(latencies, [50, 99])
     print(f"\nAt {cold / 2:,.0f} text posts/s: median {median:.0f} ms, p99 {slow:.0f} ms")
+    print(f"`score --text` answers in {start_seconds():.2f} s")
 
 
 if __name__ == "__main__":

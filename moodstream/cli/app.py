@@ -42,11 +42,6 @@ def app_with(names: Iterable[str] = COMMANDS) -> typer.Typer:
     return app
 
 
-def run(arguments: list[str]) -> None:
-    named = COMMANDS.keys() & arguments[:1]
-    app_with(named or COMMANDS)(arguments, prog_name="moodstream")
-
-
 def _print_version(asked: bool) -> None:
     if asked:
         print(version("moodstream"))

@@ -6,7 +6,6 @@ from functools import wraps
 from typing import Annotated, Any, get_args
 
 import typer
-from aiokafka.errors import KafkaError
 from pydantic import ValidationError
 
 from moodstream.cli.terminal import complain
@@ -51,7 +50,11 @@ def reporting_errors(command: Command) -> Command:
             command(**arguments)
         except BrokenPipeError:
             raise  # Typer ends quietly when the reader of a pipe has had enough
-        except (StartupError, FileError, OSError, KafkaError) as error:
+        except Exception as error:
+            from aiokafka.errors import KafkaError  # here, since `score` starts without it
+
+            if not isinstance(error, StartupError | FileError | OSError | KafkaError):
+                raise
             complain(f"Error: {error}")
             raise typer.Exit(2) from None
 
