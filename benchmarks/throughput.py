@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from importlib.util import find_spec
 from pathlib import Path
 from timeit import repeat
 
@@ -77,6 +78,8 @@ def pictured_posts(file: Path) -> Posts:
 
 
 def main(data_dir: Path = Path("../shared/data")) -> None:
+    if not find_spec("nncf"):
+        raise typer.BadParameter("the peers are not installed: `make benchmark` adds them")
     distinct = dict.fromkeys(post["text"] for post in read_posts(data_dir / "tweets/train.jsonl"))
     texts: Posts = [{"text": text} for text in distinct]
     posts, unseen = texts[:TEXT_POSTS], texts[TEXT_POSTS:]
