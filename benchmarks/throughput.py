@@ -24,6 +24,7 @@ from moodstream.stream.settings import KafkaSettings
 
 TEXT_POSTS = 6000
 IMAGE_POSTS = 400
+WARMING_IMAGE_POSTS = 16
 CACHE_ROUNDS = 5
 LATENCY_SECONDS = 20
 TERMS = "amazon,apple,google,iphone,microsoft,netflix,nike,obama,starbucks,united"
@@ -74,7 +75,7 @@ def pictured_posts(file: Path) -> Posts:
     for post in read_posts(file):
         data = base64.b64encode(Path(post["images"][0]["path"]).read_bytes()).decode()
         posts[data] = {"text": post["text"], "images": [{"data": data}]}
-    return list(posts.values())[:IMAGE_POSTS]
+    return list(posts.values())[: WARMING_IMAGE_POSTS + IMAGE_POSTS]
 
 
 def main(data_dir: Path = Path("../shared/data")) -> None:
@@ -91,7 +92,8 @@ def main(data_dir: Path = Path("../shared/data")) -> None:
         kafka_rate(settings, unseen[-2000:])  # the broker's JIT compiler is still busy
         cold = kafka_rate(settings, posts, cached=False)
         hits = kafka_rate(settings, posts * CACHE_ROUNDS, cached=True)
-        images = kafka_rate(settings, pictured, cached=False)
+        kafka_rate(settings, pictured[IMAGE_POSTS:])  # the OCR models load with the first
+        images = kafka_rate(settings, pictured[:IMAGE_POSTS], cached=False)
         paced = numbered(unseen[: int(cold / 2 * LATENCY_SECONDS)])
         latencies = [r["seconds"] for r in asyncio.run(round_trip(settings, paced, 2 / cold))]
         worker.stop()
