@@ -1,4 +1,4 @@
-"""The post model's forward pass. Training, PyTorch, CUDA graphs and the ONNX build all run it."""
+"""The post model's forward pass. Training, PyTorch, CUDA graphs and the CPU's build all run it."""
 
 from collections.abc import Mapping
 from typing import Self
