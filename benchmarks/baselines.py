@@ -39,11 +39,10 @@ def pipeline_rate(backbone: str, posts: Posts) -> float:
 
 
 def eager_rate(posts: Posts) -> float:
-    """The shipped model in fp32 on all of a picture's tokens, with PyTorch's own threads."""
+    """The shipped model in fp32, with PyTorch's own threads, on posts with one inline image."""
     device = choose_device("auto")
     model = PostModel.load(find_model("shipped", "post"), torch.float32).for_serving().to(device)
     assert model.text and model.image
-    model.image.merges = ()
     reader, side = model.text.reader, model.image.spec.size
 
     def run(chosen: Posts, size: int) -> None:

@@ -118,7 +118,7 @@ def main(data_dir: Path = Path("../shared/data")) -> None:
         (
             "With an image",
             images,
-            "The same model in eager fp32, with no reading or merging",
+            "The same model in eager fp32, reading no text",
             eager_rate(pictured[:32]),
         ),
         ("Cache hits", hits, "A Faust agent that forwards records", forwarding),

@@ -23,7 +23,7 @@ _TOY = {"hidden_size": 24, "intermediate_size": 16, "num_hidden_layers": 1}
 def shipped_spec(toy: bool) -> dict[str, Any]:
     spec = json.loads(SHIPPED.read_bytes())
     if toy:
-        spec["architecture"]["image"] |= {"size": 48, "merges": [2]}
+        spec["architecture"]["image"]["size"] = 32
     return spec
 
 
@@ -37,8 +37,8 @@ def untrained_backbones(toy: bool) -> tuple[Any, Any]:
 def untrained_network(dtype: torch.dtype, *, toy: bool = False) -> tuple[PostNetwork, int]:
     """Also returns the side of its images."""
     parts, (text, tower) = shipped_spec(toy)["architecture"], untrained_backbones(toy)
-    size, grid, merges = (parts["image"].get(name) for name in ("size", "grid", "merges"))
-    vision = ImageEncoder(tower.to(dtype), [0.5] * 3, [0.5] * 3, grid, True, merges)
+    size, grid = parts["image"]["size"], parts["image"]["grid"]
+    vision = ImageEncoder(tower.to(dtype), [0.5] * 3, [0.5] * 3, grid, summary=True)
     fusion: Any = SimpleNamespace(**parts["fusion"])
     mlfc = MLFC(fusion, 3, text.config.hidden_size, (grid**2 + 1, tower.config.hidden_size))
     heads = {

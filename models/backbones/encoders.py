@@ -44,7 +44,7 @@ class ImageEncoder(nn.Module):
     ) -> None:
         super().__init__()
         self.encoder, self._grid, self._summary = encoder, grid, summary
-        self.merges = merges
+        self._merges = merges
         self.register_buffer("mean", 255 * torch.tensor(mean), persistent=False)
         self.register_buffer("deviation", 255 * torch.tensor(deviation), persistent=False)
         self.requires_grad_(False).eval()
@@ -59,8 +59,8 @@ class ImageEncoder(nn.Module):
         return torch.cat(tokens, dim=1)
 
     def _encode(self, pixels: Tensor) -> tuple[Tensor, Any]:
-        if self.merges:
-            return merged_pass(self.encoder, pixels, self.merges)
+        if self._merges:
+            return merged_pass(self.encoder, pixels, self._merges)
         output = self.encoder(pixel_values=pixels)
         return output.last_hidden_state, output.get("pooler_output")
 

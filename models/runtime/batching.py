@@ -21,7 +21,7 @@ def batches_by_length(
     """Yield (padded length, row indices), shortest first, with length x count within the budget.
 
     A row's padded length follows from its own length alone. Its arithmetic is then the same in
-    any batch, which matters in 16 bits, where another order of sums gives another rounding.
+    any batch, which matters in 8 or 16 bits, where another order of sums gives another rounding.
     """
     buckets = defaultdict(list)
     for index, length in enumerate(lengths):
@@ -30,24 +30,3 @@ def batches_by_length(
         count = max(budget // max(padded, 1), 1)
         for start in range(0, len(indices), count):
             yield padded, indices[start : start + count]
-
-
-def merged_batches(
-    lengths: Sequence[int], budget: int, most_padding: int
-) -> Iterator[tuple[int, list[int]]]:
-    """Likewise, longest first, for arithmetic that padding cannot move.
-
-    Rows of unequal length share a batch until it holds more than `most_padding` padding tokens.
-    """
-    batch: list[int] = []
-    longest = padding = 0
-    for index in sorted(range(len(lengths)), key=lambda index: -lengths[index]):
-        padding += longest - lengths[index]
-        if batch and (padding > most_padding or longest * (len(batch) + 1) > budget):
-            yield longest, batch
-            batch = []
-        if not batch:
-            longest, padding = lengths[index], 0
-        batch.append(index)
-    if batch:
-        yield longest, batch

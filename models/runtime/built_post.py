@@ -1,7 +1,6 @@
 """A post model on a CPU, from the files that `post_export` wrote. Imports no torch."""
 
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 from typing import Self, get_args
 
@@ -33,10 +32,9 @@ def layers_file(build: Path, inputs: Inputs) -> Path:
 class BuiltPost:
     """The words and the pictures are two builds, so that text needs only the first."""
 
-    def __init__(self, encode: Encode | None, map_batches: Map = map, cores: int = 1) -> None:
+    def __init__(self, encode: Encode | None, map_batches: Map = map) -> None:
         """`encode` is the text backbone, if the model has one."""
         self._encode, self._map = encode, map_batches
-        self._by_length = partial(text_batches, cores=cores)
         self._layers: dict[Inputs, InferenceSession] = {}
 
     def with_build(self, build: Path) -> Self:
@@ -60,7 +58,7 @@ class BuiltPost:
                 arrays["states"] = self._encode([row.window for row in chosen], length)
             return named_outputs(self._layers[chosen[0].inputs], arrays)
 
-        batches = list(row_batches(rows, self._by_length))
+        batches = list(row_batches(rows, text_batches))
         return in_row_order(batches, self._map(run, batches))
 
     def memory_bytes(self) -> int:

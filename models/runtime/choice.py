@@ -75,7 +75,7 @@ def load_runtime(
     how = (first / DESCRIPTION_FILE).read_text(encoding="utf-8")
     description = f"cpu with build {first.name}, {how}"
     encode = open_text(first, cores) if text else None
-    runtime = BuiltPost(encode, map_batches, cores).with_build(first)
+    runtime = BuiltPost(encode, map_batches).with_build(first)
     if text is None:
         return Loaded(runtime, None, description)
 

@@ -8,7 +8,6 @@ model:
     revision: 75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2
     grid: 2
     summary: true
-    merges: [0, 30, 30, 25, 20, 15, 10] # from 196 tokens to 66, for half the work
   fusion: {text_alone: true, dropout: 0.3}
   gate: {reach: 7}
 pictures_only: true

@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 import torch
-from transformers import ResNetConfig, SiglipVisionConfig, SiglipVisionModel
+from transformers import ResNetConfig, SiglipImageProcessor, SiglipVisionConfig, SiglipVisionModel
 
 from moodstream.models.backbones.merging import check_merges, merged_pass
+from moodstream.models.runtime.choice import load_runtime
 from moodstream.models.runtime.sessions import open_session
 from moodstream.models.runtime.tracing import trace
 from moodstream.models.store.errors import ModelError
@@ -62,3 +63,17 @@ def test_an_export_merges_each_picture_in_its_own_way(tower, tmp_path):
 def test_a_schedule_that_cannot_run_is_refused(config, merges, message):
     with pytest.raises(ModelError, match=message):
         check_merges(config, 20, merges)
+
+
+def test_a_folders_schedule_reaches_both_runtimes(tower, new_model, tmp_path):
+    for part in (tower, SiglipImageProcessor()):
+        part.save_pretrained(tmp_path / "tower")
+    frame = np.random.default_rng(0).integers(256, size=(20, 20, 3), dtype=np.uint8)
+
+    def seen(merges, precision):
+        torch.manual_seed(0)
+        image = {"name": str(tmp_path / "tower"), "size": 20, "grid": 5, "merges": merges}
+        return load_runtime(new_model(image=image), "cpu", precision).runtime.see([frame])
+
+    np.testing.assert_allclose(seen(MERGES, "auto"), merged := seen(MERGES, "fp32"), atol=1e-3)
+    assert np.abs(merged - seen([], "fp32")).max() > 0.1

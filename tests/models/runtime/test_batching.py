@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from moodstream.models.runtime.batching import LENGTH_STEP, batches_by_length, merged_batches
+from moodstream.models.runtime.batching import LENGTH_STEP, batches_by_length
 
 
 @given(st.lists(st.integers(0, 128)), st.integers(1, 512))
@@ -12,14 +12,3 @@ def test_each_row_is_in_one_batch_within_the_budget(lengths, budget):
     for padded, rows in batches:
         assert padded * len(rows) <= budget or len(rows) == 1
         assert all(0 <= padded - lengths[row] < LENGTH_STEP for row in rows)
-
-
-@given(st.lists(st.integers(0, 70)), st.integers(1, 300), st.integers(0, 50))
-def test_merged_batches_hold_each_row_once_within_both_bounds(lengths, budget, most_padding):
-    batches = list(merged_batches(lengths, budget, most_padding))
-    assert sorted(at for _, found in batches for at in found) == list(range(len(lengths)))
-    for padded, found in batches:
-        own = [lengths[at] for at in found]
-        assert padded == max(own)
-        assert padded * len(own) <= max(budget, padded)
-        assert padded * len(own) - sum(own) <= most_padding

@@ -98,3 +98,12 @@ def test_a_build_is_made_once_and_serves_without_torch(monkeypatch):
         "engine.check(); print({'torch', 'onnx'} & {*sys.modules})"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
+
+
+@pytest.mark.slow
+def test_no_neighbour_in_a_batch_moves_a_row_of_any_length():
+    runtime, rng = load_runtime(SHIPPED, "cpu", "auto").runtime, np.random.default_rng(0)
+    rows = [Row([0, *rng.integers(5, 20_000, size).tolist(), 2]) for size in range(45)]
+    for row, together in zip(rows, runtime.run(rows), strict=True):
+        (alone,) = runtime.run([row])
+        np.testing.assert_allclose(alone["sentiment"], together["sentiment"], atol=1e-5)
