@@ -238,3 +238,36 @@ def test_any_bytes_give_entries_or_a_file_error(data, form):
         except FileError:
             continue
         assert numbers == sorted(set(numbers))
+
+
+KINDS = st.sampled_from(["comment", "post", "Tweet", "image", "video", "text", "share"])
+
+
+@given(st.lists(st.tuples(KINDS, KINDS), min_size=1, max_size=30), st.sampled_from(",;\t"))
+def test_a_row_whose_cells_are_also_headers_is_not_taken_for_the_header(kinds, delimiter):
+    said = [f"Post {at}" for at in range(len(kinds))]
+    rows = "".join(f"{at},{a},{b},{said[at]}\n" for at, (a, b) in enumerate(kinds))
+    known, unknown = (
+        f"Mentions,,,\nNo,Type,Media,{name}\n{rows}".replace(",", delimiter)
+        for name in ("Message", "Says")
+    )
+    assert texts(known, "a.csv") == said
+    assert texts(unknown, "a.csv", columns={"text": "Says"}) == said
+    with pytest.raises(FileError, match="--column text=HEADER"):
+        read(unknown, "a.csv")
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "Type,Message\nimage,a\nvideo,b\n",
+        "Type,Site,Message\nimage,X,a\nshare,X,b\n",
+        ",Type,Message\n0,image,a\n1,share,b\n",
+        "Query,Acme,\nType,Site,Message\nimage,X,a\nvideo,X,b\n",
+        "Query,Acme\nDays,7\nid,text\n1,a\n2,b\n",
+        "Review,March\nid,text\n1,a\nid,text\n2,b\n",
+        "Column1,Column2,Column3\nid,text,lang\n1,a,en\n2,b,en\n",
+    ],
+)
+def test_the_header_is_found_among_rows_as_wide_as_it(table):
+    assert texts(table, "a.csv") == ["a", "b"]

@@ -168,3 +168,9 @@ def test_a_parquet_column_gets_the_type_that_holds_all_its_values():
         "double",
     ]
     assert table["d"].to_pylist() == [str(2**60 + 1), "0.5"]
+
+
+def test_a_workbooks_column_of_kinds_is_not_taken_for_its_header():
+    rows = [["Type", "Says"], ["comment", "Good"], ["comment", "Bad"]]
+    with pytest.raises(FileError, match=r"--column text=HEADER.*'Type, Says'"):
+        read(workbook(Data=rows), "a.xlsx")

@@ -33,8 +33,30 @@ def column_key(header: str) -> str:
 
 def best_header(rows: Sequence[tuple[int, list[str]]], merit: Merit) -> int | None:
     """Which of these numbered rows: the first that has most `merit`, if any has some."""
-    ranks = [(merit([*map(column_key, cells)]), -number, len(cells)) for number, cells in rows]
-    return ranks.index(max(ranks)) if ranks and max(ranks)[0] > 0 else None
+    keys = [[*map(column_key, cells)] for _, cells in rows]
+    ranks = {
+        at: (found, -rows[at][0], len(row))
+        for at, row in enumerate(keys)
+        if (found := merit(row)) and not _is_data(row, keys, merit)
+    }
+    return max(ranks, key=ranks.__getitem__, default=None)
+
+
+def _is_data(row: list[str], rows: list[list[str]], merit: Merit) -> bool:
+    """A column of kinds holds words such as "comment" and "image", which are headers too.
+
+    Such a row is not the table's first, and has a number or looks like another row.
+    """
+    # Without the first cell, which holds a title, or nothing above a frame's index.
+    filled = sum(map(bool, row[1:]))
+    first, *rest = (r for r in rows if len(r) == len(row) and sum(map(bool, r[1:])) >= filled)
+    if row == first or not filled:
+        return False
+    return any(map(str.isdecimal, row)) or any(
+        merit(other) or any(a and a == b for a, b in zip(row, other, strict=True))
+        for other in rest
+        if other not in (row, first)
+    )
 
 
 def is_filler(cells: list[str], keys: list[str]) -> bool:
