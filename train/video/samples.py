@@ -20,7 +20,7 @@ from moodstream.train.config import raise_faults
 from moodstream.train.feature_cache import FeatureCache, cache_key, fingerprint
 from moodstream.train.processes import Process
 from moodstream.train.video.items import Item
-from moodstream.train.video.stills import Stills
+from moodstream.train.video.stills import LabelledStills
 
 
 class Sample(NamedTuple):
@@ -34,7 +34,7 @@ class Sample(NamedTuple):
 
 class Sampler:
     def __init__(
-        self, encoders: TorchEncoders, stills: Stills, cache: FeatureCache, process: Process
+        self, encoders: TorchEncoders, stills: LabelledStills, cache: FeatureCache, process: Process
     ) -> None:
         self._stills, self._cache, self._process = stills, cache, process
         self._reader = ClipReader(encoders, Limits())

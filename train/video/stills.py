@@ -33,7 +33,7 @@ def face_in_a_frame(face: bytes) -> Image.Image:
     return frame
 
 
-class Stills:
+class LabelledStills:
     def __init__(
         self, encoders: TorchEncoders, gate: Gate | None, cache: FeatureCache, process: Process
     ) -> None:

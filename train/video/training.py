@@ -29,7 +29,7 @@ from moodstream.train.video.learner import VideoLearner
 from moodstream.train.video.metrics import classes_of, figures, fit_ordinal
 from moodstream.train.video.mixing import SampleSets
 from moodstream.train.video.samples import Sample, Sampler
-from moodstream.train.video.stills import Stills
+from moodstream.train.video.stills import LabelledStills
 from moodstream.train.video.trust import fit_trust
 
 SAMPLES_FOR_SCALING = 2000
@@ -50,7 +50,9 @@ class VideoTraining:
         model, encoders = self._tuned_model(dtype) if config.init else self._new_model(dtype)
         sampler = None
         if encoders:
-            stills = Stills(encoders.to(process.device), self._gate(encoders), cache, process)
+            stills = LabelledStills(
+                encoders.to(process.device), self._gate(encoders), cache, process
+            )
             sampler = Sampler(encoders, stills, cache, process)
         samples: dict[str, SampleSets] = defaultdict(dict)
         for name, splits in self.data.items():
