@@ -162,6 +162,9 @@ class ScoringSettings(Settings):
         120, gt=0, description="A model process that is silent this long is restarted."
     )
     image_text: bool = Field(True, description="Read the words in pictures.")
+    see_every_picture: bool = Field(
+        False, description="Let pictures move the score where the words have settled the label."
+    )
     terms: TermList = Field("", description="Terms to watch, such as: acme|@acmehelp,#launch")
     allowed_networks: Annotated[str, _checked_by(ip_network, listed=True)] = Field(
         "", description="Non-public networks that media URLs may reach, such as 10.1.0.0/16."

@@ -27,6 +27,11 @@ def with_picture(words: Shares, picture: Shares) -> Shares:
     return joined
 
 
+def is_settled(spec: PostSpec, words: Sequence[Outputs]) -> bool:
+    """Whether the words give a feeling more than half, so that no picture can change the label."""
+    return bool(sentiment(spec, words, "text")[::2].max() > 0.5)
+
+
 def read_out(
     spec: PostSpec, rows: Sequence[Outputs], inputs: Inputs, has_words: bool
 ) -> dict[str, Any]:
@@ -62,12 +67,10 @@ def _joined(
     spec: PostSpec, rows: Sequence[Outputs], inputs: Inputs
 ) -> tuple[np.ndarray, np.ndarray]:
     """The post's probabilities, and the weight of each window."""
-    gated = "picture" in rows[0]
-    shares = _softmax(
-        _calibrated(spec, "text" if gated else inputs, [r["sentiment"] for r in rows])
-    )
+    kind = "text" if spec.architecture.gate else inputs
+    shares = _softmax(_calibrated(spec, kind, [row["sentiment"] for row in rows]))
     weights = window_weights(shares, spec.labels)
-    if not gated:
+    if "picture" not in rows[0]:
         return weights @ shares, weights
     # A picture counts only as far as it does beside every window, as a meme's backdrop does not.
     picture = max((row["picture"] for row in rows), key=lambda shown: shown[1])

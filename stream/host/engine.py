@@ -36,7 +36,9 @@ class Engine(ABC):
         Image.new("RGB", (8, 8)).save(file, "PNG")
         # A new digest, so that no memory of the picture answers for the model.
         pictures = (Picture(os.urandom(32), file.getvalue()),) * self.expects_pictures
-        self.answer(Request([Job("A first post.", pictures)], alone=True))
+        # Also without words, which might leave the picture unseen.
+        texts = ["A first post.", *[None] * self.expects_pictures]
+        self.answer(Request([Job(text, pictures) for text in texts], alone=True))
 
     def describe(
         self, kind: str, labels: list[str], description: str, *, reads_images: bool

@@ -10,16 +10,17 @@ import numpy as np
 
 from moodstream.models.images.decoding import LARGE_PIXELS
 from moodstream.models.images.lettering import joined_messages
-from moodstream.models.post.readout import read_out, read_target
-from moodstream.models.post.rows import Outputs, Row, picture_of, windows_to_read
+from moodstream.models.post.readout import is_settled, read_out, read_target
+from moodstream.models.post.rows import Outputs, Row, inputs_of, picture_of, windows_to_read
 from moodstream.models.post.spec import PostSpec
 from moodstream.models.runtime.choice import load_runtime
 from moodstream.models.store.folder import read_spec
 from moodstream.models.text.tokens import Tokenised
+from moodstream.models.text.windows import Window
 from moodstream.stream.host.engine import Engine
 from moodstream.stream.host.pace import Pace
 from moodstream.stream.host.protocol import Answer, Deferred, Job, Request, Verdict
-from moodstream.stream.host.sight import Look, Seen, Sight
+from moodstream.stream.host.sight import Look, Looks, Sight
 from moodstream.stream.settings import ScoringSettings
 
 # A job with more than this does not share a batch.
@@ -34,7 +35,8 @@ TURNS_AT_ONCE = 2
 class _Content(NamedTuple):
     """What the model reads of one job."""
 
-    rows: list[Row]
+    windows: list[Window]
+    looks: list[tuple[bytes, Look]]
     text: Tokenised
     image_text: str
     modalities: list[str]
@@ -62,7 +64,9 @@ class PostEngine(Engine):
             self.threads.map,
         )
         self._lone_turns = ThreadPoolExecutor(TURNS_AT_ONCE)
+        self._words_first = bool(spec.architecture.gate) and not settings.see_every_picture
         description += ", reading the words in pictures" * reads
+        description += ", seeing those that can change a label" * self._words_first
         self.ready = self.describe("mlfc", spec.labels, description, reads_images=bool(image))
 
     def check(self) -> None:
@@ -73,19 +77,41 @@ class PostEngine(Engine):
         pace = Pace(self._lone_turns if request.alone else None, progress)
         deferred = [not request.alone and self._is_costly(job) for job in request.jobs]
         jobs = [job for job, later in zip(request.jobs, deferred, strict=True) if not later]
-        seen = self._sight.see((picture for job in jobs for picture in job.pictures), pace)
+        looks = self._sight.read((picture for job in jobs for picture in job.pictures), pace)
         with pace.stage("tokenise"):
-            contents = pace.take(partial(self._contents, seen=seen), jobs)
-        with pace.stage("forward"):
-            rows = [row for content in contents for row in content.rows]
-            turns = pace.turns(rows, self._rows_in_a_turn)
-            outputs = (found for turn in turns for found in pace.take(self._runtime.run, turn))
-            verdicts = (
-                self._verdict(job, content, [*islice(outputs, len(content.rows))], seen)
-                for job, content in zip(jobs, contents, strict=True)
-            )
-            replies = [Deferred() if later else next(verdicts) for later in deferred]
+            contents = pace.take(partial(self._contents, looks=looks), jobs)
+        verdicts = map(partial(self._verdict, looks), jobs, contents, self._outputs(contents, pace))
+        replies = [Deferred() if later else next(verdicts) for later in deferred]
         return Answer(replies, pace.seconds, self._runtime.memory_bytes())
+
+    def _outputs(self, contents: list[_Content], pace: Pace) -> list[list[Outputs]]:
+        """Words go first, since they often spare the image backbone, which costs far more."""
+        words = {
+            at: [*map(Row, content.windows)]
+            for at, content in enumerate(contents)
+            if not content.looks or (self._words_first and any(content.windows))
+        }
+        outputs = self._run(words, pace)
+        pictured = {
+            at: content
+            for at, content in enumerate(contents)
+            if content.looks and not (at in outputs and is_settled(self._spec, outputs[at]))
+        }
+        wanted = {key: look for content in pictured.values() for key, look in content.looks}
+        regions, rows = self._sight.regions(wanted, pace), {}
+        for at, content in pictured.items():
+            picture = picture_of(np.concatenate([regions[key] for key, _ in content.looks]))
+            rows[at] = [Row(window, picture) for window in content.windows]
+        outputs |= self._run(rows, pace)
+        return [outputs[at] for at in range(len(contents))]
+
+    def _run(self, jobs: dict[int, list[Row]], pace: Pace) -> dict[int, list[Outputs]]:
+        with pace.stage("forward"):
+            turns = pace.turns(
+                [row for rows in jobs.values() for row in rows], self._rows_in_a_turn
+            )
+            outputs = (found for turn in turns for found in pace.take(self._runtime.run, turn))
+            return {at: [*islice(outputs, len(rows))] for at, rows in jobs.items()}
 
     def _is_costly(self, job: Job) -> bool:
         return (
@@ -94,36 +120,37 @@ class PostEngine(Engine):
             or any(self._sight.decoder.pixels(picture) > LARGE_PIXELS for picture in job.pictures)
         )
 
-    def _contents(self, jobs: list[Job], seen: Seen) -> list[_Content]:
+    def _contents(self, jobs: list[Job], looks: Looks) -> list[_Content]:
         texts = self._tokenise([job.text or "" for job in jobs], [job.targets for job in jobs])
-        return [self._content(job, text, seen) for job, text in zip(jobs, texts, strict=True)]
+        return [self._content(job, text, looks) for job, text in zip(jobs, texts, strict=True)]
 
     def _tokenise(self, texts: list[str], targets: Any = None) -> list[Tokenised]:
         if self._reader is None:
             return [Tokenised([], False, [])] * len(texts)
         return self._reader.read(texts, targets)
 
-    def _content(self, job: Job, text: Tokenised, seen: Seen) -> _Content:
-        """It has no rows if the job holds nothing that this model reads."""
-        looks = [look for p in job.pictures if isinstance(look := seen[p.digest], Look)]
-        windows = windows_to_read(text.windows if job.text else [], text.has_words, bool(looks))
-        modalities = ["text"] * any(windows) + ["image"] * bool(looks)
-        if not looks:
-            return _Content([Row(w) for w in windows], text, "", modalities, text.has_words)
-        if image_text := joined_messages(look.words for look in looks):
+    def _content(self, job: Job, text: Tokenised, looks: Looks) -> _Content:
+        """It has no windows if the job holds nothing that this model reads."""
+        own = [(p.digest, look) for p in job.pictures if isinstance(look := looks[p.digest], Look)]
+        windows = windows_to_read(text.windows if job.text else [], text.has_words, bool(own))
+        modalities = ["text"] * any(windows) + ["image"] * bool(own)
+        if not own:
+            return _Content(windows, [], text, "", modalities, text.has_words)
+        if image_text := joined_messages(look.words for _, look in own):
             # In windows of their own, so that a caption such as "look at this" weighs nothing.
             (shown,) = self._tokenise([image_text])
             windows = [*filter(None, windows), *shown.windows] if shown.has_words else windows
-        picture = picture_of(np.concatenate([look.regions for look in looks]))
-        rows = [Row(window, picture) for window in windows]
-        return _Content(rows, text, image_text, modalities, any(windows))
+        return _Content(windows, own, text, image_text, modalities, any(windows))
 
-    def _verdict(self, job: Job, content: _Content, outputs: list[Outputs], seen: Seen) -> Verdict:
-        found = (seen[picture.digest] for picture in job.pictures)
+    def _verdict(
+        self, looks: Looks, job: Job, content: _Content, outputs: list[Outputs]
+    ) -> Verdict:
+        found = (looks[picture.digest] for picture in job.pictures)
         failed = {at: cause for at, cause in enumerate(found) if isinstance(cause, str)}
-        if not content.rows:
+        if not outputs:
             return Verdict(self.ready.model, [], {}, failed)
-        fields = read_out(self._spec, outputs, content.rows[0].inputs, content.has_words)
+        inputs = inputs_of(any(content.windows), bool(content.looks))
+        fields = read_out(self._spec, outputs, inputs, content.has_words)
         if content.image_text:
             fields["image_text"] = content.image_text
         targets = [read_target(self._spec, outputs, places) for places in content.text.targets]

@@ -1,7 +1,7 @@
-"""What the post model gets from each picture: its regions, and the words in it."""
+"""What the post model gets from each picture: the words in it, and its regions."""
 
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -18,21 +18,22 @@ from moodstream.stream.host.pictures import PictureDecoder
 from moodstream.stream.host.protocol import Picture
 
 # One picture often comes with many texts, and it costs as much as twenty of them.
-REMEMBERED_BYTES = 8 * 1024 * 1024
+REMEMBERED_BYTES = 16 * 1024 * 1024
 # Pictures that are held at the size of a page at once, for each core.
 PAGES_PER_CORE = 2
 
 
 class Look(NamedTuple):
-    regions: np.ndarray  # [frames, regions, width]
     words: str
+    frames: np.ndarray  # [frames, size, size, 3] in bytes; once seen, [frames, regions, width]
+    is_seen: bool = False
 
 
-Seen = dict[bytes, Look | str]  # by digest; a string says why a picture cannot be used
+Looks = dict[bytes, Look | str]  # by digest; a string says why a picture cannot be used
 
 
 class Sight:
-    """Several threads may call `see` at once."""
+    """Several threads may call it at once."""
 
     def __init__(
         self, runtime: Runtime, size: int, reads: bool, max_pixels: int, cores: int, spread: Map
@@ -44,7 +45,7 @@ class Sight:
             PAGE_SIDE if reads else size, max_pixels, cores, square=not reads
         )
         self._remembered: LRUCache[bytes, Look] = LRUCache(
-            REMEMBERED_BYTES, getsizeof=lambda look: look.regions.nbytes + len(look.words)
+            REMEMBERED_BYTES, getsizeof=lambda look: look.frames.nbytes + len(look.words)
         )
         self._remembering = threading.Lock()
 
@@ -53,41 +54,51 @@ class Sight:
         if self._letters and self._letters.wanted:
             self._letters.message([Image.new("RGB", (32, 32))])
 
-    def see(self, pictures: Iterable[Picture], pace: Pace) -> Seen:
+    def read(self, pictures: Iterable[Picture], pace: Pace) -> Looks:
+        """All that comes before the image backbone."""
         by_digest = {picture.digest: picture for picture in pictures}
         with self._remembering:
-            seen: Seen = {k: self._remembered[k] for k in by_digest if k in self._remembered}
-        new = [picture for key, picture in by_digest.items() if key not in seen]
+            looks: Looks = {k: self._remembered[k] for k in by_digest if k in self._remembered}
+        new = [picture for key, picture in by_digest.items() if key not in looks]
         for turn in pace.turns(new, self._cores):
-            squares: dict[bytes, list[np.ndarray]] = {}
-            words: dict[bytes, str] = {}
             for start in range(0, len(turn), step := PAGES_PER_CORE * self._cores):
                 with pace.stage("decode"):
-                    pages = self._decode(turn[start : start + step], seen)
-                    squares.update(
-                        zip(pages, self._spread(self._squares, pages.values()), strict=True)
-                    )
+                    pages = self._decode(turn[start : start + step], looks)
+                    squares = list(self._spread(self._squares, pages.values()))
+                words = [""] * len(pages)
                 if self._letters:
                     with pace.stage("image_text"):
-                        words.update(zip(pages, pace.take(self._read, pages.values()), strict=True))
-            with pace.stage("images"):
-                frames = [frame for found in squares.values() for frame in found]
-                regions = iter(pace.take(self._runtime.see, frames) if frames else ())
-            for key, own in squares.items():
-                look = seen[key] = Look(np.array([*islice(regions, len(own))]), words.get(key, ""))
-                with self._remembering:
-                    self._remembered[key] = look
-        return seen
+                        words = pace.take(self._read, pages.values())
+                looks |= self._remember(zip(pages, map(Look, words, squares), strict=True))
+        return looks
 
-    def _decode(self, pictures: Sequence[Picture], seen: Seen) -> dict[bytes, list[Image.Image]]:
-        """Failures go in `seen`."""
+    def regions(self, looks: Mapping[bytes, Look], pace: Pace) -> dict[bytes, np.ndarray]:
+        """By digest, each [frames, regions, width]."""
+        seen = {key: look for key, look in looks.items() if look.is_seen}
+        for turn in pace.turns([key for key in looks if key not in seen], self._cores):
+            with pace.stage("images"):
+                frames = [frame for key in turn for frame in looks[key].frames]
+                found = iter(pace.take(self._runtime.see, frames))
+            for key in turn:
+                regions = np.array([*islice(found, len(looks[key].frames))])
+                seen |= self._remember([(key, Look(looks[key].words, regions, is_seen=True))])
+        return {key: look.frames for key, look in seen.items()}
+
+    def _remember(self, found: Iterable[tuple[bytes, Look]]) -> dict[bytes, Look]:
+        looks = dict(found)
+        with self._remembering:
+            self._remembered.update(looks)
+        return looks
+
+    def _decode(self, pictures: Sequence[Picture], looks: Looks) -> dict[bytes, list[Image.Image]]:
+        """Failures go in `looks`."""
         digests = (picture.digest for picture in pictures)
         decoded = dict(zip(digests, self.decoder.decode(pictures), strict=True))
-        seen |= {key: cause for key, cause in decoded.items() if isinstance(cause, str)}
+        looks |= {key: cause for key, cause in decoded.items() if isinstance(cause, str)}
         return {key: found for key, found in decoded.items() if isinstance(found, list)}
 
-    def _squares(self, frames: list[Image.Image]) -> list[np.ndarray]:
-        return [np.asarray(squared(frame, self._size)) for frame in frames]
+    def _squares(self, frames: list[Image.Image]) -> np.ndarray:
+        return np.stack([np.asarray(squared(frame, self._size)) for frame in frames])
 
     def _read(self, pages: Iterable[list[Image.Image]]) -> list[str]:
         assert self._letters is not None

@@ -5,12 +5,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from moodstream.models.post.gate import Gate
-from moodstream.models.post.readout import sentiment
+from moodstream.models.post.readout import is_settled, sentiment
 from moodstream.models.post.spec import TARGET_LABELS, PostSpec
 
 SPEC = PostSpec(
     labels=TARGET_LABELS,
-    architecture={"text": {"name": "any"}},
+    architecture={
+        "text": {"name": "any"},
+        "image": {"name": "any", "summary": True},
+        "fusion": {"text_alone": True},
+        "gate": {},
+    },
     calibration={"text": {"temperature": 1.3, "bias": [0.2, 0, -0.1]}},
 )
 logits = st.lists(st.floats(-8, 8), min_size=3, max_size=3).map(np.array)
@@ -40,11 +45,13 @@ def test_a_picture_takes_nothing_from_what_the_words_feel(windows):
         {"sentiment": words, "picture": np.exp(picture) / np.exp(picture).sum()}
         for words, picture in windows
     ]
-    words = sentiment(SPEC, [{"sentiment": row["sentiment"]} for row in rows], "text")
+    alone = [{"sentiment": row["sentiment"]} for row in rows]
+    words = sentiment(SPEC, alone, "text")
     both = sentiment(SPEC, rows, "text+image")
     assert both.sum() == pytest.approx(1)
     assert (both[::2] >= words[::2]).all()
-    if words[::2].max() > 0.5:
+    assert is_settled(SPEC, alone) == (words[::2].max() > 0.5)
+    if is_settled(SPEC, alone):
         assert both.argmax() == words.argmax()
     closed = [row | {"picture": np.array([0, 1, 0])} for row in rows]
     closed = closed[:1] + rows[1:]

@@ -196,3 +196,26 @@ def test_heic_is_read_as_its_original(shares, public_data):
     assert label(original) == "negative"
     for name in ("picture.heic", "picture-heic-named.jpg"):
         assert shares(None, (folder / name).read_bytes()) == pytest.approx(original, abs=0.05)
+
+
+def test_clear_words_spare_the_image_backbone_and_no_label_changes(engine):
+    def answer(engine, *jobs):
+        return engine.answer(Request(list(jobs), alone=False))
+
+    # Bytes that no other test has left in the engine's memory.
+    praise, rain = "Had a nice walk in the park", RAIN + b"again"
+    spared = answer(engine, job(praise, rain))
+    assert "images" not in spared.seconds
+    assert spared.replies[0].modalities == ["text", "image"]
+    assert spared.replies[0].outputs == answer(engine, job(praise)).replies[0].outputs
+    assert "images" in answer(engine, job("Saturday", rain)).seconds
+    assert "images" not in answer(engine, job("Sunday", rain)).seconds
+
+    seeing = PostEngine(ScoringSettings(see_every_picture=True))
+    assert seeing.ready.engine != engine.ready.engine
+    texts = [praise, "Saturday", None, "Not bad", "A bit late", "I hate it", f"{FILLER} Lovely."]
+    jobs = [job(text, *pictures) for text in texts for pictures in ([RAIN], [SUNSHINE, RAIN], [])]
+    jobs.remove(job(None))
+    assert labels_of(engine, *jobs) == labels_of(seeing, *jobs)
+    assert shares_of(engine, jobs[0]) != shares_of(seeing, jobs[0])
+    assert shares_of(engine, jobs[3]) == shares_of(seeing, jobs[3])
