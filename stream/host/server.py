@@ -63,6 +63,8 @@ def _answer(engine: Engine, request: Request, reply: Callable[[object], None]) -
     try:
         try:
             reply(engine.answer(request, partial(reply, Progress())))
+            if request.alone:
+                _return_free_memory()
             return
         except Exception as error:
             fault = Fault(place_of(error))
@@ -87,7 +89,7 @@ def _load(role: str, settings: ScoringSettings) -> Engine:
 
 
 def _return_free_memory() -> None:
-    """Loading leaves 100 MB of holes, which glibc would keep."""
+    """Loading leaves 100 MB of holes and a huge picture 700 MB, which glibc would keep."""
     if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
         trim(0)
 
