@@ -1,5 +1,6 @@
 """A store on disk for what frozen models computed, shared by runs and processes."""
 
+import fcntl
 import hashlib
 import sqlite3
 from collections.abc import Iterable
@@ -15,12 +16,15 @@ class FeatureCache:
     def __init__(self, path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         self._db = sqlite3.connect(path, timeout=600)
-        # Large pages and a memory map, because one value can be 200 KB.
-        self._db.executescript(
-            "PRAGMA page_size=32768; PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL;"
-            "PRAGMA mmap_size=2000000000;"
-            "CREATE TABLE IF NOT EXISTS features (key BLOB PRIMARY KEY, value BLOB)"
-        )
+        # If two switch a new file to WAL at once, one fails without waiting for the timeout.
+        with path.with_name(f"{path.name}.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            # Large pages and a memory map, because one value can be 200 KB.
+            self._db.executescript(
+                "PRAGMA page_size=32768; PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL;"
+                "PRAGMA mmap_size=2000000000;"
+                "CREATE TABLE IF NOT EXISTS features (key BLOB PRIMARY KEY, value BLOB)"
+            )
 
     def __contains__(self, key: bytes) -> bool:
         return bool(self._db.execute("SELECT 1 FROM features WHERE key=?", (key,)).fetchone())
