@@ -90,6 +90,7 @@ class Consumer(driver.Consumer):
         self._log_starts: dict[TP, int] = {}
         self.topic_id = ""  # of the topic that the ledger's offsets belong to
         self.fetch_pause_seconds = self._fetch_at = 0.0
+        self._joining = False
         self.lists_finished = True  # until a broker refuses so long a commit
         self._read_since_commit, self._committing, self._commit_failed = 0, asyncio.Lock(), False
 
@@ -161,6 +162,13 @@ class Consumer(driver.Consumer):
         self._fetched[tp] = range(first, record.offset + 1)
         return super()._to_message(tp, record)
 
+    async def on_partitions_revoked(self, revoked: set[TP]) -> None:
+        await super().on_partitions_revoked(revoked)
+        # A commit that is refused during the join makes aiokafka join again as a stranger. That
+        # waits a session for its former self, while more such commits queue up behind it.
+        async with self._committing:
+            self._joining = True
+
     async def on_partitions_assigned(self, assigned: set[TP], generation_id: int = 0) -> None:
         self.stop_flow()  # after an empty assignment, Faust would read before it has sought
         client = self._thread._ensure_consumer()
@@ -175,7 +183,7 @@ class Consumer(driver.Consumer):
             return
         # Reading restarts at the committed offsets. Records still in flight keep the old ledger.
         self.ledger, self._fetched, self._confirmed = OffsetLedger(), {}, {}
-        self._log_starts = {}
+        self._log_starts, self._joining = {}, False
         await super().on_partitions_assigned(assigned, generation_id)
 
     async def commit(self, topics: Any = None, start_new_transaction: bool = True) -> bool:
@@ -183,6 +191,8 @@ class Consumer(driver.Consumer):
         async with self._committing:
             self._acked.clear()
             self._acked_index.clear()
+            if self._joining:
+                return False
             confirmed, thread = self._confirmed, self._thread
             marks = {tp: self._mark(tp) for tp in self.assignment()}
             news = {tp: mark for tp, mark in marks.items() if mark and mark != confirmed.get(tp)}

@@ -251,3 +251,29 @@ def test_many_records_bring_a_commit_before_its_time(deployment, monkeypatch):
     monkeypatch.setattr(agents, "COMMIT_SECONDS", 3600)
     deployment.send([b"post"], partition=0)
     asyncio.run(run())
+
+
+def test_a_commit_that_keeps_failing_does_not_undo_a_slow_join(deployment, monkeypatch):
+    async def run():
+        async with agent(deployment, 3) as (app, holder):
+            coordinator = app.consumer._thread._consumer._coordinator
+            send, member, connection = coordinator._send_req, coordinator.member_id, asyncio.Lock()
+
+            async def send_with_slow_joins(request):
+                async with connection:  # a broker answers one connection's requests in order
+                    if "JoinGroup" in type(request).__name__:
+                        await asyncio.sleep(2 * agents.COMMIT_SECONDS)
+                    return await send(request)
+
+            monkeypatch.setattr(coordinator, "_send_req", send_with_slow_joins)
+            await asyncio.to_thread(deployment.delete_topics, topic)
+            holder.finish(holder.events)
+            await asyncio.to_thread(deployment.create_topics, partitions=1)
+            await asyncio.to_thread(deployment.send, [b"new"] * 5)
+            await until(lambda: len(holder.events) == 8)
+            assert coordinator.member_id == member
+
+    topic = deployment.settings.posts_topic
+    for partition in range(3):
+        deployment.send([b"old"], partition=partition)
+    asyncio.run(run())
