@@ -1,6 +1,7 @@
 """The frozen image backbone's outputs, computed once and cached."""
 
 import hashlib
+import zlib
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -48,11 +49,11 @@ class ImageFeatures:
             views = {}
             for image in todo[start : start + IMAGES_AT_ONCE]:
                 plain, *augmented = keys[image]
-                frames = decode_image(image_bytes(image), size)
+                frames = decode_image(data := image_bytes(image), size)
                 views[plain] = frames
-                for key in augmented:
+                for view, key in enumerate(augmented):
                     assert augmentation is not None
-                    views[key] = rand_augment(frames, augmentation, int.from_bytes(key[:4]))
+                    views[key] = rand_augment(frames, augmentation, _seed(data, view))
             if views := {key: view for key, view in views.items() if key not in self._cache}:
                 found = self._backbone.read([f for view in views.values() for f in view])
                 parts = found.split([len(view) for view in views.values()])
@@ -61,13 +62,19 @@ class ImageFeatures:
         return keys
 
     def _keys(self, image: Path | bytes, augmentation: Augmentation | None) -> list[bytes]:
-        plain = cache_key(self._identity, hashlib.sha256(image_bytes(image)).digest())
+        plain = cache_key(self._identity, hashlib.sha256(data := image_bytes(image)).digest())
         if augmentation is None:
             return [plain]
         recipe = (plain, augmentation.operations, augmentation.magnitude)
-        return [plain, *(cache_key(*recipe, view) for view in range(augmentation.image_views))]
+        seeds = (_seed(data, view) for view in range(augmentation.image_views))
+        return [plain, *(cache_key(*recipe, seed) for seed in seeds)]
 
     def read(self, keys: Sequence[bytes]) -> Tensor:
         """[images, regions, features]"""
         shape = (-1, self._backbone.spec.tokens, self._backbone.features)
         return torch.cat([self._cache.tensor(key, *shape) for key in keys])
+
+
+def _seed(image: bytes, view: int) -> int:
+    """Of the picture alone, so that a run gives the same model wherever its files lie."""
+    return zlib.crc32(image, view)

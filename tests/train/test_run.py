@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 
@@ -17,7 +18,6 @@ from moodstream.stream.settings import ScoringSettings
 from moodstream.train import whole_run
 from moodstream.train.config import TrainingError
 from moodstream.train.config_files import load_config
-from moodstream.train.post.metrics import calibration_error
 from moodstream.train.trainer import Trainer
 from tests.engines import job, labels_of, shares_of
 
@@ -128,17 +128,38 @@ def test_learning_images_leaves_text_as_it_was_and_new_classes_drop_them(
     assert (reads_images, list(shares)) == (False, ["good", "bad"])
 
 
-def test_the_report_is_of_the_weights_as_they_are_saved(config_file, posts, tmp_path, no_report):
+def test_the_report_is_of_the_weights_as_they_are_saved(
+    config_file, posts, tmp_path, monkeypatch, no_report
+):
     """In 4 bits, which move this model a good deal."""
+    reported = []
+    monkeypatch.setattr(
+        "moodstream.train.post.training.plot_predictions", lambda found, *_: reported.append(found)
+    )
     test = f"data.main.test={tmp_path}/posts.jsonl"
-    short = ("stages.frozen.epochs=1", "stages.tuned.epochs=1", "stages.tuned.text_lr=0.03")
-    output = train(config_file, *short, "change_bits=4", "score_test=true", test)
+    tuned = ("stages.frozen.epochs=0", "stages.tuned={epochs: 1, lr: 0.01, text_lr: 0.03}")
+    output = train(config_file, *tuned, "change_bits=4", "score_test=true", test)
+    assert not all(name.startswith("own.") for name in load_file(output / "weights.safetensors"))
     engine = PostEngine(ScoringSettings(post_model=str(output), precision="fp32"))
     jobs = [job(p["text"], (tmp_path / p["images"][0]["path"]).read_bytes()) for p in posts]
-    served = np.array([list(shares.values()) for shares in shares_of(engine, *jobs)])
-    truth = np.array([engine.ready.labels.index(post["label"]) for post in posts])
-    reported = report(output)["results"][1]["metrics"]["calibration_error"]
-    assert calibration_error(truth, served) == pytest.approx(reported, abs=5e-5)
+    served = [list(shares.values()) for shares in shares_of(engine, *jobs)]
+    # Post by post: a metric jumps when rounding takes one post over a tie or the edge of a bin.
+    np.testing.assert_allclose(served, reported[-1].probabilities, atol=2e-4)
+
+
+def test_a_run_gives_the_same_model_wherever_its_backbones_lie(
+    config_file, backbones, tmp_path, no_report
+):
+    short = ("stages.frozen.epochs=1", "stages.tuned.epochs=0")
+    moved = [
+        f"model.{part}.name={shutil.copytree(spec['name'], tmp_path / part)}"
+        for part, spec in backbones.items()
+    ]
+    first = train(config_file, *short)
+    second = train(config_file, *short, *moved, f"output={tmp_path}/second")
+    torch.testing.assert_close(
+        *(load_file(folder / "weights.safetensors") for folder in (first, second))
+    )
 
 
 def test_tuning_reports_the_starting_model_on_the_same_posts(
