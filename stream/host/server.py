@@ -3,6 +3,7 @@
 import ctypes
 import os
 import pickle
+import signal
 import socket
 import sys
 import threading
@@ -16,6 +17,7 @@ from moodstream.feeds.bugs import place_of
 from moodstream.models.store.errors import ModelError
 from moodstream.stream.host.engine import Engine
 from moodstream.stream.host.protocol import HEADER, ExpectPictures, Fault, Progress, Request
+from moodstream.stream.lifetime import end_with_parent
 from moodstream.stream.settings import ScoringSettings
 
 # Clips take whatever CPU the posts leave.
@@ -108,6 +110,7 @@ def _send(channel: BinaryIO, number: int, message: object) -> None:
 
 
 if __name__ == "__main__":
+    end_with_parent(signal.SIGKILL)  # a process that hangs never sees its socket close
     parent = socket.socket(fileno=int(sys.argv[1]))
     with suppress(EOFError, ConnectionError):
         serve(parent.makefile("rb"), parent.makefile("wb"), sys.argv[2])

@@ -1,21 +1,17 @@
 """Child processes that log to a file and never outlive their parent."""
 
-import ctypes
 import shutil
-import signal
 import socket
 import subprocess
-import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from moodstream.stream.errors import StartupError
+from moodstream.stream.lifetime import end_with_parent
 
 LOOPBACK = "127.0.0.1"
 STOP_SECONDS = 30
-_PR_SET_PDEATHSIG = 1
-_LIBC = ctypes.CDLL(None) if sys.platform == "linux" else None
 
 
 def find_program(name: str) -> str:
@@ -98,8 +94,3 @@ class Service:
 def accepts_connections(port: int) -> bool:
     with socket.socket() as probe:
         return probe.connect_ex((LOOPBACK, port)) == 0
-
-
-def end_with_parent() -> None:
-    if _LIBC is not None:
-        _LIBC.prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)

@@ -13,7 +13,7 @@ from functools import partial
 from pydantic import SecretStr
 
 from moodstream.models.runtime.hardware import allowed_cores, gpu_count
-from moodstream.stream.local.processes import end_with_parent
+from moodstream.stream.lifetime import end_with_parent
 from moodstream.stream.settings import WorkerSettings, split_address
 
 log = logging.getLogger(__name__)

@@ -44,6 +44,18 @@ def test_kill_9_in_mid_stream_loses_nothing(deployment, media_server):
     assert_all_scored(deployment, posts)
 
 
+def test_a_hung_model_does_not_outlive_a_killed_worker(deployment):
+    worker = deployment.start_worker()
+    (model,) = psutil.Process(worker.process.pid).children()
+    model.suspend()
+    worker.process.kill()
+    with suppress(psutil.NoSuchProcess):
+        try:
+            wait_for(lambda: model.status() == psutil.STATUS_ZOMBIE)
+        finally:
+            model.kill()
+
+
 def test_workers_joining_and_leaving_lose_nothing(deployment):
     first = deployment.start_worker(batch_size=16, threads=1)
     second, posts = deployment.start_worker(wait=False, batch_size=16, threads=1), []
