@@ -81,7 +81,8 @@ class PostEngine(Engine):
         with pace.stage("tokenise"):
             contents = pace.take(partial(self._contents, looks=looks), jobs)
         verdicts = map(partial(self._verdict, looks), jobs, contents, self._outputs(contents, pace))
-        replies = [Deferred() if later else next(verdicts) for later in deferred]
+        with pace.stage("forward"):
+            replies = [Deferred() if later else next(verdicts) for later in deferred]
         return Answer(replies, pace.seconds, self._runtime.memory_bytes())
 
     def _outputs(self, contents: list[_Content], pace: Pace) -> list[list[Outputs]]:

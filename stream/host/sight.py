@@ -23,12 +23,17 @@ REMEMBERED_BYTES = 16 * 1024 * 1024
 PAGES_PER_CORE = 2
 
 
-class Look(NamedTuple):
+class Unseen(NamedTuple):
     words: str
-    frames: np.ndarray  # [frames, size, size, 3] in bytes; once seen, [frames, regions, width]
-    is_seen: bool = False
+    pixels: np.ndarray  # [frames, size, size, 3] in bytes
 
 
+class Seen(NamedTuple):
+    words: str
+    regions: np.ndarray  # [frames, regions, width]
+
+
+Look = Unseen | Seen
 Looks = dict[bytes, Look | str]  # by digest; a string says why a picture cannot be used
 
 
@@ -44,9 +49,7 @@ class Sight:
         self.decoder = PictureDecoder(
             PAGE_SIDE if reads else size, max_pixels, cores, square=not reads
         )
-        self._remembered: LRUCache[bytes, Look] = LRUCache(
-            REMEMBERED_BYTES, getsizeof=lambda look: look.frames.nbytes + len(look.words)
-        )
+        self._remembered: LRUCache[bytes, Look] = LRUCache(REMEMBERED_BYTES, getsizeof=_size)
         self._remembering = threading.Lock()
 
     def check(self) -> None:
@@ -69,26 +72,27 @@ class Sight:
                 if self._letters:
                     with pace.stage("image_text"):
                         words = pace.take(self._read, pages.values())
-                looks |= self._remember(zip(pages, map(Look, words, squares), strict=True))
+                unseen = dict(zip(pages, map(Unseen, words, squares), strict=True))
+                self._remember(unseen)
+                looks |= unseen
         return looks
 
     def regions(self, looks: Mapping[bytes, Look], pace: Pace) -> dict[bytes, np.ndarray]:
         """By digest, each [frames, regions, width]."""
-        seen = {key: look for key, look in looks.items() if look.is_seen}
-        for turn in pace.turns([key for key in looks if key not in seen], self._cores):
+        regions = {key: look.regions for key, look in looks.items() if isinstance(look, Seen)}
+        unseen = [(key, look) for key, look in looks.items() if isinstance(look, Unseen)]
+        for turn in pace.turns(unseen, self._cores):
             with pace.stage("images"):
-                frames = [frame for key in turn for frame in looks[key].frames]
+                frames = [frame for _, look in turn for frame in look.pixels]
                 found = iter(pace.take(self._runtime.see, frames))
-            for key in turn:
-                regions = np.array([*islice(found, len(looks[key].frames))])
-                seen |= self._remember([(key, Look(looks[key].words, regions, is_seen=True))])
-        return {key: look.frames for key, look in seen.items()}
+            for key, look in turn:
+                regions[key] = np.array([*islice(found, len(look.pixels))])
+                self._remember({key: Seen(look.words, regions[key])})
+        return regions
 
-    def _remember(self, found: Iterable[tuple[bytes, Look]]) -> dict[bytes, Look]:
-        looks = dict(found)
+    def _remember(self, looks: Mapping[bytes, Look]) -> None:
         with self._remembering:
             self._remembered.update(looks)
-        return looks
 
     def _decode(self, pictures: Sequence[Picture], looks: Looks) -> dict[bytes, list[Image.Image]]:
         """Failures go in `looks`."""
@@ -103,3 +107,8 @@ class Sight:
     def _read(self, pages: Iterable[list[Image.Image]]) -> list[str]:
         assert self._letters is not None
         return list(self._spread(self._letters.message, pages))
+
+
+def _size(look: Look) -> int:
+    words, frames = look
+    return len(words) + frames.nbytes
