@@ -194,6 +194,12 @@ class FilePosts:
             )
         if not any(found.post.text for found in read):
             yield "The results have no text. For themes, give the scored posts with --texts FILE."
+            counted = {term for found in read for term, *_ in found.post.verdicts}
+            if absent := [name for name in self._terms.names if name not in counted]:
+                yield (
+                    f"No result was scored for {', '.join(map(repr, absent))}. Without the text, "
+                    "it is unknown whether no post names it or `score` was not given it."
+                )
         if not any(found.date for found in read):
             yield "No post has a date. Name its column with --column created_at=HEADER."
         elif undated := [found for found in read if not found.post.time]:

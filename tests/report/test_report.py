@@ -110,6 +110,13 @@ def test_results_without_their_text_take_it_from_the_posts(report, write_posts):
     assert report(bare, "--texts", texts) == report(week())
 
 
+def test_without_text_a_term_that_no_result_has_is_said_to_be_unknown(report):
+    bare = [{k: v for k, v in post.items() if k != "text"} for post in week()]
+    (unknown,) = (n for n in report(bare, "--terms=acme,wifi")["notes"] if "unknown" in n)
+    assert ("'wifi'" in unknown, "acme" in unknown) == (True, False)
+    assert report(week(), "--terms=acme,nobody")["notes"] == []
+
+
 def test_a_bare_name_means_what_it_did_in_scoring_and_a_new_term_goes_by_tone(report):
     posts = [result(1, "@help no", 1, united=-1), result(2, "Manchester United, or Delta", 1)]
     data = report(posts, "--terms=united,delta")
