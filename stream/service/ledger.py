@@ -49,12 +49,25 @@ class OffsetLedger:
             del unfinished[offset]
             self._divided.get(partition, set()).discard(offset)
 
+    @property
+    def all_finished(self) -> bool:
+        return not any(self._unfinished.values())
+
     def safe_offset(self, partition: Hashable) -> int | None:
         """Where a successor must start reading."""
-        return min(self._unfinished.get(partition, ()), default=self._after_last.get(partition))
+        return min(self._unfinished.get(partition, ()), default=self._frontier(partition))
 
     def finished_beyond(self, partition: Hashable) -> list[range]:
         """What it can pass over from there."""
-        end = min([self._after_last.get(partition, 0), *self._divided.get(partition, ())])
+        frontier, divided = self._frontier(partition) or 0, self._divided.get(partition, ())
+        end = min([frontier, *divided])
         edges = sorted(offset for offset in self._unfinished.get(partition, ()) if offset < end)
-        return [range(at + 1, stop) for at, stop in pairwise([*edges, end]) if at + 1 < stop]
+        own = [range(at + 1, stop) for at, stop in pairwise([*edges, end]) if at + 1 < stop]
+        inherited = () if divided else self._inherited.get(partition, ())
+        return own + [span for span in inherited if span.start > frontier]
+
+    def _frontier(self, partition: Hashable) -> int | None:
+        """The first offset that neither this reader has begun nor an earlier one has finished."""
+        at = self._after_last.get(partition)
+        spans = () if at is None else self._inherited.get(partition, ())
+        return next((span.stop for span in spans if at in span), at)

@@ -55,6 +55,19 @@ def test_a_successor_does_exactly_what_was_unfinished_or_unread(is_finished):
     assert redone == [*(at for at in offsets if not is_finished[at]), 201]
 
 
+@given(st.lists(st.lists(st.booleans(), min_size=1, max_size=12), min_size=2, max_size=6))
+def test_what_is_finished_stays_so_however_little_each_reader_reads(readers):
+    ledger, start, finished = OffsetLedger(), 0, set()
+    for finishes in readers:
+        for at, does_finish in enumerate(finishes, start):
+            assert ledger.begin("p", at) == (at not in finished)
+            if does_finish and at not in finished:
+                ledger.finish("p", at)
+                finished.add(at)
+        ledger, start = handed_over(ledger)
+        assert start == min({*range(100)} - finished)
+
+
 @pytest.mark.parametrize("first", [0, 10, 2**62])
 @pytest.mark.parametrize("step", [2, 13, 101])
 def test_a_list_too_long_for_a_commit_costs_only_repeats(first, step):
