@@ -108,9 +108,10 @@ class ModelClient:
     async def judge(self, job: object) -> Any:
         """The engine's reply. Raises Rejected if this very job makes the model fail."""
         reply = await self._batcher.submit(job)
-        if isinstance(reply, Deferred | RequestFailed):
-            async with self._lone_jobs, self._places:
-                (reply,) = await self._attempt(Request([job], alone=True))
+        if isinstance(reply, RequestFailed):
+            (reply,) = await self._answer_batch([job])
+        if isinstance(reply, Deferred):
+            reply = await self._answer_costly(job)
         for _ in range(ATTEMPTS_IN_ISOLATION):
             if isinstance(reply, RequestFailed):
                 # With the process to itself, so that another job's crash is not blamed on it.
@@ -118,6 +119,14 @@ class ModelClient:
                     (reply,) = await self._attempt(Request([job], alone=True))
         if isinstance(reply, RequestFailed):
             raise Rejected("model_failed", f"it makes the model fail: {reply}")
+        return reply
+
+    async def _answer_costly(self, job: object) -> Any:
+        """It too gets a second try before isolation, in which all other posts would wait for it."""
+        async with self._lone_jobs, self._places:
+            (reply,) = await self._attempt(request := Request([job], alone=True))
+            if isinstance(reply, RequestFailed):
+                (reply,) = await self._attempt(request)
         return reply
 
     @asynccontextmanager

@@ -194,12 +194,16 @@ def test_a_lost_model_process_costs_no_post(pipeline, monkeypatch, fault):
     assert pipeline.one(text=fresh_text()).label == "positive"
 
 
-def test_posts_behind_costly_ones_do_not_wait_for_them(pipeline):
+@pytest.mark.parametrize("killed", [False, True], ids=["as a rule", "after a lost process"])
+def test_posts_behind_costly_ones_do_not_wait_for_them(pipeline, killed):
     async def run():
         filler = "The train leaves at nine. " * 1500
         texts = [f"I hate this awful service, {uuid.uuid4()}. {filler}" for _ in range(2)]
         costly = [asyncio.create_task(pipeline.scorer.score(Post(text=t), "")) for t in texts]
         await asyncio.sleep(0.1)
+        if killed:
+            pipeline.model_process.kill()
+            await asyncio.sleep(0.1)
         await pipeline.scorer.score(Post(text=fresh_text()), "")
         return [task.done() for task in costly], await asyncio.gather(*costly)
 
