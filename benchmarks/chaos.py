@@ -5,6 +5,7 @@ import json
 import logging
 import random
 import signal
+import subprocess
 import tempfile
 import time
 from collections import Counter
@@ -19,8 +20,8 @@ import psutil
 import typer
 from redis import Redis, RedisError
 
-from benchmarks.costly_records import cases
-from benchmarks.deployment import PATIENCE_SECONDS, mixed_records
+from benchmarks.costly_records import cases, picture_server, prose_of
+from benchmarks.deployment import PATIENCE_SECONDS, Posts, mixed_records
 from moodstream.feeds.terms import Terms
 from moodstream.feeds.unicode import readable
 from moodstream.stream.kafka.clients import create_topics, new_producer, topic_reader
@@ -46,13 +47,18 @@ SECONDS_PER_FAULT = 120
 EDITED, LATE = 0.03, 0.03
 
 
-def nasty_posts() -> Iterator[dict[str, object]]:
+def nasty_posts(data_dir: Path, url: str) -> Iterator[Posts]:
     """Legal, and of the kinds that have stopped or held up a worker."""
-    costly = (posts[0] for _, posts in cases("It came late. " * 8000, ""))
-    # Up to the large pictures. The others need a server, or more memory than two workers have.
-    yield from ({"text": "Look"} | post for post in islice(costly, 6))
-    yield {"text": "Half an emoji \ud83d"}
-    yield {"text": "A clip", "video": {"data": "AAAA", "transcript": "so good \ud83d"}}
+    for _, posts in cases(prose_of(data_dir), url):
+        yield [{"text": "Look"} | post for post in posts]
+    yield [{"text": "Half an emoji \ud83d"}]
+    yield [{"text": "A clip", "video": {"data": "AAAA", "transcript": "so good \ud83d"}}]
+
+
+def send_with_a_latin1_header(settings: KafkaSettings, value: bytes) -> None:
+    """With kcat, since aiokafka writes only UTF-8."""
+    command = ["kcat", "-P", "-b", settings.brokers, "-t", settings.posts_topic, "-H"]
+    subprocess.run([*command, b"caf\xe9=1"], input=value, check=True)
 
 
 class Sent(NamedTuple):
@@ -191,6 +197,9 @@ async def run(
                         wrong.add(post_id)
 
     values = [(post_id, *record) for post_id, record in records.items()]
+    odd = json.dumps({"id": "odd header", "text": "Fine"}).encode()
+    records = records | {"odd header": (odd, True)}
+    send_with_a_latin1_header(settings, odd)
     # Each fault gets its own share of the records, so that it strikes workers that have work.
     shares = [values[at::count] for at in range(count)]
     async with (
@@ -244,10 +253,13 @@ def main(
     logging.getLogger("aiokafka").setLevel(logging.CRITICAL)  # it logs each failed connection
     stream = mixed_records(data_dir, seed, reposts)
     chosen = {post_id: (value, good) for post_id, value, good in islice(stream, records)}
-    for at, post in enumerate(nasty_posts(), start=1):
-        post_id = str(at * records // 10)
-        chosen[post_id] = json.dumps(post | {"id": post_id}).encode(), True
     with ExitStack() as stack:
+        kinds = list(nasty_posts(data_dir, stack.enter_context(picture_server())))
+        for kind, posts in enumerate(kinds):
+            for at, post in enumerate(posts):
+                # A kind's posts come together, and each kind in another fault's share.
+                post_id = str((kind * 20 + at) * faults + kind * faults // len(kinds))
+                chosen[post_id] = json.dumps(post | {"id": post_id}).encode(), True
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         services = stack.enter_context(local_services(folder))
         settings = KafkaSettings(brokers=services.brokers)
@@ -256,6 +268,7 @@ def main(
             "brokers": services.brokers,
             "redis_url": services.redis_url,
             "terms": TERM,
+            "allowed_networks": "127.0.0.1/32",
             "model_timeout_seconds": model_timeout_seconds,
         }
         workers = [LocalWorker(folder / f"worker-{at}.log", given) for at in range(2)]

@@ -58,6 +58,10 @@ def picture_server() -> Iterator[str]:
         server.shutdown()
 
 
+def prose_of(data_dir: Path) -> str:
+    return " ".join(post["text"] for post in read_posts(data_dir / "tweets" / "train.jsonl"))
+
+
 def cases(prose: str, url: str) -> Iterator[tuple[str, Posts]]:
     mixed = "".join(random.Random(0).choices(list(emoji.EMOJI_DATA), k=CHARS))[:CHARS]
     yield "100,000 mixed emoji", [{"text": mixed}]
@@ -105,7 +109,6 @@ async def measure(
 
 
 def main(data_dir: Path = Path("../shared/data")) -> None:
-    prose = " ".join(post["text"] for post in read_posts(data_dir / "tweets" / "train.jsonl"))
     print(
         "| Records | Seconds | Text behind them | A picture behind them | MB |\n"
         + "| --- " * 5
@@ -115,7 +118,7 @@ def main(data_dir: Path = Path("../shared/data")) -> None:
         picture_server() as url,
         running_worker(terms="acme", allowed_networks="127.0.0.1/32") as (settings, worker),
     ):
-        for name, posts in cases(prose, url):
+        for name, posts in cases(prose_of(data_dir), url):
             seconds, text, picture, peak = asyncio.run(measure(settings, worker, name, posts))
             print(
                 f"| {name} | {seconds:.1f} | {text:.1f} | {picture:.1f} | {peak:,.0f} |", flush=True
