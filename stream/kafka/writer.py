@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from typing import NamedTuple
 
 from aiokafka import AIOKafkaProducer, errors
@@ -12,6 +12,7 @@ from aiokafka.partitioner import DefaultPartitioner
 log = logging.getLogger(__name__)
 
 Headers = Sequence[tuple[str, bytes]]
+Wanted = Callable[[], Awaitable[bool]]
 
 RETRY_SECONDS = 1
 WARNING_SECONDS = 10
@@ -32,6 +33,10 @@ class RecordTooLarge(Exception):
     """The broker will never take this record."""
 
 
+class Withdrawn(Exception):
+    """The record was no longer wanted before the broker had confirmed it."""
+
+
 class Writer:
     def __init__(self, producer: AIOKafkaProducer) -> None:
         self._producer = producer
@@ -40,26 +45,36 @@ class Writer:
         self._warned_at = float("-inf")
         self._last_with_key: dict[tuple[str, str], asyncio.Event] = {}
 
-    async def write(self, topic: str, key: str, value: bytes, headers: Headers = ()) -> None:
+    async def write(
+        self,
+        topic: str,
+        key: str,
+        value: bytes,
+        headers: Headers = (),
+        wanted: Wanted | None = None,
+    ) -> None:
         """Return once the broker has the record. Faults of the system are retried without end.
 
         Records with one key arrive in the order of the calls, whatever is retried.
+        `wanted` is asked before each attempt.
         """
         earlier = self._last_with_key.get((topic, key))
         done = self._last_with_key[topic, key] = asyncio.Event()
         try:
             if earlier:
                 await earlier.wait()
-            await self.send(Record(topic, key.encode(), value, headers))
+            await self.send(Record(topic, key.encode(), value, headers), wanted)
         finally:
             done.set()
             if self._last_with_key.get((topic, key)) is done:
                 del self._last_with_key[topic, key]
 
-    async def send(self, record: Record) -> None:
+    async def send(self, record: Record, wanted: Wanted | None = None) -> None:
         """As `write`, in no order."""
         alone = False
         while True:
+            if wanted and not await wanted():
+                raise Withdrawn
             try:
                 sent = await (self._enqueue_alone if alone else self._enqueue)(record)
                 await sent

@@ -78,24 +78,25 @@ def build_app(
         consumer_auto_offset_reset="earliest",
         consumer_metadata_max_age_ms=METADATA_AGE_MS,
         stream_buffer_maxsize=1,
-        stream_wait_empty=True,
+        stream_wait_empty=False,
         stream_recovery_delay=0,
         table_standby_replicas=0,
         topic_allow_declare=False,
         topic_disable_leader=True,
         web_enabled=False,
     )
-    app.ledger_consumer.fetch_pause_seconds = settings.batch_wait_seconds
-    app.ledger_consumer.max_record_bytes = settings.max_record_bytes
+    consumer = app.ledger_consumer
+    consumer.fetch_pause_seconds = settings.batch_wait_seconds
+    consumer.max_record_bytes = settings.max_record_bytes
     metrics.LOST.labels(lane.topic)
     topic = app.topic(lane.topic, key_serializer="raw", value_serializer="raw")
 
     @app.agent(topic, name=lane.topic)
     async def take_batches(stream: Any) -> None:
         try:
-            async for event in stream.noack().events():
+            async for event in stream.events():
                 records = takewhile(app.still_wants, event.message.records)
-                await delivery.accept(records, app.ledger_consumer.ledger, event.ack)
+                await delivery.accept(records, consumer.ledger, consumer.tenure)
         except Exception as error:
             # Faust would restart the agent and go on past the records that it held.
             app.accepting = False

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import partial
 
 from cachetools import TTLCache
@@ -13,11 +14,13 @@ from moodstream.stream import metrics
 from moodstream.stream.in_flight import InFlight
 from moodstream.stream.kafka.batches import UNREADABLE
 from moodstream.stream.kafka.headers import origin_of
+from moodstream.stream.kafka.writer import Withdrawn
 from moodstream.stream.pipeline.scorer import Scorer
 from moodstream.stream.records import Result
 from moodstream.stream.service.lanes import Lane
 from moodstream.stream.service.ledger import OffsetLedger
 from moodstream.stream.service.outputs import Outputs
+from moodstream.stream.service.tenure import Tenure
 from moodstream.stream.settings import WorkerSettings
 
 # How long, and for how many clips, an edit follows its original through `videos`.
@@ -53,9 +56,9 @@ class Delivery:
         self._lane, self._on_fatal = lane, on_fatal
         self._local, self._remote = InFlight(lane.in_flight), InFlight(lane.downloads_in_flight)
         self._consumed = metrics.CONSUMED.labels(lane.topic)
-        self._latest_with_id: dict[str, asyncio.Task[None]] = {}
+        self._latest_with_id: dict[str, asyncio.Task[bool]] = {}
         self._moved = TTLCache[int, bool](MOST_FOLLOWED, FOLLOW_SECONDS)
-        self.in_flight: set[asyncio.Task[None]] = set()
+        self.in_flight: set[asyncio.Task[bool]] = set()
         self.finished = 0
 
     @property
@@ -65,39 +68,41 @@ class Delivery:
         return model.requests_in_progress > 0
 
     async def accept(
-        self, records: Iterable[Message], ledger: OffsetLedger, when_done: Callable[[], object]
+        self, records: Iterable[Message], ledger: OffsetLedger, tenure: Tenure
     ) -> None:
         """Start on each record as soon as there is room. Call in the order of reading."""
 
-        def finish(record: Message, count_down: Callable[[], None]) -> None:
+        def finish(record: Message) -> None:
             ledger.finish(record.tp, record.offset)
             self._consumed.inc()
-            count_down()
 
-        fetch = _Countdown(when_done)
         for record in records:
             if not ledger.begin(record.tp, record.offset):
                 continue
             # The record stays in the ledger until its last event is done. Most have one.
-            parts = _Countdown(partial(finish, record, fetch.begin()))
+            parts = _Countdown(partial(finish, record))
             if len(events := await self._parse(record)) > 1:
                 ledger.divide(record.tp, record.offset)
             for event in events:
-                await self._start(record, event, len(events), parts.begin())
+                await self._start(record, event, len(events), tenure, parts.begin())
             if not events:  # a tombstone, or an event that is no post
                 metrics.POSTS.labels("skipped", "").inc()
             self.finished += 1
             parts.done()
-        fetch.done()
 
     async def _start(
-        self, record: Message, event: Event, parts: int, finish_part: Callable[[], None]
+        self,
+        record: Message,
+        event: Event,
+        parts: int,
+        tenure: Tenure,
+        finish_part: Callable[[], None],
     ) -> None:
         room = self._remote if self._downloads(event) else self._local
         await room.enter(size := len(record.value or b"") // parts)
         post_id = id_of(event) or origin_of(record)
         earlier = self._latest_with_id.get(post_id)
-        task = asyncio.create_task(self._deliver(record, event, post_id, earlier, parts))
+        task = asyncio.create_task(self._deliver(record, event, post_id, earlier, parts, tenure))
         self._latest_with_id[post_id] = task
         self.in_flight.add(task)
         task.add_done_callback(partial(self._on_done, post_id, room, size, finish_part))
@@ -108,7 +113,7 @@ class Delivery:
         room: InFlight,
         size: int,
         finish_part: Callable[[], None],
-        task: "asyncio.Task[None]",
+        task: "asyncio.Task[bool]",
     ) -> None:
         room.leave(size)
         self.in_flight.remove(task)
@@ -118,8 +123,9 @@ class Delivery:
             return
         if error := task.exception():
             self._on_fatal(error)
-        else:
-            self.finished += 1
+            return
+        self.finished += 1
+        if task.result():
             finish_part()
 
     def _downloads(self, event: Event) -> bool:
@@ -151,17 +157,24 @@ class Delivery:
         message: Message,
         event: Event,
         post_id: str,
-        earlier: "asyncio.Task[None] | None",
+        earlier: "asyncio.Task[bool] | None",
         parts: int,
-    ) -> None:
+        tenure: Tenure,
+    ) -> bool:
+        """False if it is left to a successor, which may find the verdict in the cache."""
         outcome: Result | Event = event
         if isinstance(event, Post) and not self._moves(event, post_id):
             outcome = await self._scorer.score(event, post_id)
         if earlier is not None:
             await earlier  # an edit's result must follow the one that it replaces
-        try:
-            await self._outputs.write(event, outcome, post_id, message, whole_record=parts == 1)
-        except Exception as error:
-            # If the writer itself is broken, this second write raises too, and ends the worker.
-            rejected = await self._scorer.blame(error)
-            await self._outputs.write(event, rejected, post_id, message, whole_record=parts == 1)
+        write = partial(self._outputs.write, event, whole_record=parts == 1)
+        with suppress(Withdrawn):
+            try:
+                await write(outcome, post_id, message, tenure.lasts)
+            except Withdrawn:
+                raise
+            except Exception as error:
+                # If the writer itself is broken, this second write raises too, and ends the worker.
+                await write(await self._scorer.blame(error), post_id, message, tenure.lasts)
+            return True
+        return False

@@ -17,12 +17,15 @@ from moodstream.stream.kafka.commits import stamped
 from moodstream.stream.kafka.positions import seek_to_committed, subscribed_topic_id
 from moodstream.stream.kafka.topic_ids import Topic
 from moodstream.stream.service.ledger import OffsetLedger
+from moodstream.stream.service.tenure import Tenure
 
 log = logging.getLogger(__name__)
 
 COMMIT_PATIENCE_SECONDS = 3
 # A crash repeats what was finished since the last commit, and at full speed a second is thousands.
 RECORDS_PER_COMMIT = 256
+# The whole group stands still while one member finishes its posts, and one post can take minutes.
+HANDOVER_SECONDS = 5
 
 
 class Fetch(ConsumerMessage):
@@ -47,6 +50,19 @@ class ConsumerThread(driver.AIOKafkaConsumerThread):
         consumer._value_deserializer = lambda value: value and value[:kept]
         consumer._key_deserializer = lambda _: None
         return consumer
+
+    async def on_start(self) -> None:
+        await super().on_start()
+        coordinator = self._ensure_consumer()._coordinator
+        send_heartbeat = coordinator._do_heartbeat
+
+        async def send_and_report() -> bool:
+            sent_at, tenure = time.monotonic(), self.consumer.tenure
+            if is_member := await send_heartbeat():
+                self.parent_loop.call_soon_threadsafe(tenure.extend, sent_at)
+            return is_member
+
+        coordinator._do_heartbeat = send_and_report
 
     async def seek_to_committed(self) -> Mapping[TP, int]:
         def report(*reset: Any) -> None:
@@ -84,7 +100,7 @@ class Consumer(driver.Consumer):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.ledger = OffsetLedger()
+        self.ledger, self.tenure = OffsetLedger(), Tenure(self.app.conf.broker_session_timeout)
         self._fetched: dict[TP, range] = {}
         self._confirmed: dict[TP, OffsetAndMetadata] = {}
         self._log_starts: dict[TP, int] = {}
@@ -164,6 +180,14 @@ class Consumer(driver.Consumer):
 
     async def on_partitions_revoked(self, revoked: set[TP]) -> None:
         await super().on_partitions_revoked(revoked)
+        deadline = time.monotonic() + HANDOVER_SECONDS
+        while self.tenure.is_certain and time.monotonic() < deadline:
+            if self.ledger.all_finished:
+                break
+            await asyncio.sleep(0.02)
+        self.tenure.end()
+        if not self.app.should_stop:  # or Faust has closed the client
+            await self.commit()
         # A commit that is refused during the join makes aiokafka join again as a stranger. That
         # waits a session for its former self, while more such commits queue up behind it.
         async with self._committing:
@@ -183,6 +207,7 @@ class Consumer(driver.Consumer):
             return
         # Reading restarts at the committed offsets. Records still in flight keep the old ledger.
         self.ledger, self._fetched, self._confirmed = OffsetLedger(), {}, {}
+        self.tenure = Tenure(self.app.conf.broker_session_timeout)
         self._log_starts, self._joining = {}, False
         await super().on_partitions_assigned(assigned, generation_id)
 

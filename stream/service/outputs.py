@@ -8,7 +8,7 @@ from moodstream.feeds.events import Event
 from moodstream.feeds.posts import Deleted, Post, Rejected, to_json
 from moodstream.stream import metrics
 from moodstream.stream.kafka.headers import carried_headers, published_ms
-from moodstream.stream.kafka.writer import RecordTooLarge, Writer
+from moodstream.stream.kafka.writer import RecordTooLarge, Wanted, Writer
 from moodstream.stream.records import Result, Source, failure
 from moodstream.stream.settings import WorkerSettings
 from moodstream.stream.trends.recorder import Recorder
@@ -28,6 +28,7 @@ class Outputs:
         outcome: Result | Event,
         post_id: str,
         message: Message,
+        wanted: Wanted,
         *,
         whole_record: bool,
     ) -> None:
@@ -36,39 +37,49 @@ class Outputs:
         try:
             if isinstance(outcome, Result):
                 await self._result(
-                    outcome, event.text if isinstance(event, Post) else None, message
+                    outcome, event.text if isinstance(event, Post) else None, message, wanted
                 )
             elif isinstance(outcome, Post):
-                await self._move(outcome, post_id, message, whole_record)
+                await self._move(outcome, post_id, message, whole_record, wanted)
             elif isinstance(outcome, Deleted):
-                await self._writer.write(self._settings.deletes_topic, post_id, to_json(outcome))
+                topic = self._settings.deletes_topic
+                await self._writer.write(topic, post_id, to_json(outcome), wanted=wanted)
                 metrics.POSTS.labels("deleted", "").inc()
         except RecordTooLarge as error:
             outcome = Rejected("output_rejected", f"the output is too large for the topic {error}")
         if isinstance(outcome, Rejected):
-            await self._error(outcome, post_id, message)
+            await self._error(outcome, post_id, message, wanted)
         _PRODUCE_SECONDS.observe(time.perf_counter() - started)
         if not isinstance(outcome, Post):
             metrics.LATENCY.observe(max(time.time() - message.timestamp, 0))
 
-    async def _result(self, result: Result, text: str | None, message: Message) -> None:
-        await self._writer.write(self._settings.sentiment_topic, result.id, to_json(result))
+    async def _result(
+        self, result: Result, text: str | None, message: Message, wanted: Wanted
+    ) -> None:
+        topic = self._settings.sentiment_topic
+        await self._writer.write(topic, result.id, to_json(result), wanted=wanted)
         await self._recorder.record(result, text, _published_ms(message), _order(message))
         metrics.POSTS.labels("scored", result.label).inc()
         for warning in result.warnings:
             metrics.WARNINGS.labels(warning.code).inc()
 
-    async def _move(self, post: Post, post_id: str, message: Message, whole_record: bool) -> None:
+    async def _move(
+        self, post: Post, post_id: str, message: Message, whole_record: bool, wanted: Wanted
+    ) -> None:
         value = message.value if whole_record and message.value else to_json(post)
         headers = carried_headers(None if post.id else post_id, _published_ms(message))
         headers.append((ORDER, b"%d" % _order(message)))
-        await self._writer.write(self._settings.videos_topic, post_id, value, headers)
+        await self._writer.write(self._settings.videos_topic, post_id, value, headers, wanted)
         metrics.POSTS.labels("moved", "").inc()
 
-    async def _error(self, rejected: Rejected, post_id: str, message: Message) -> None:
+    async def _error(
+        self, rejected: Rejected, post_id: str, message: Message, wanted: Wanted
+    ) -> None:
         record = failure(rejected, message.value or b"", post_id)
         record.source = Source(message.topic, message.partition, message.offset)
-        await self._writer.write(self._settings.errors_topic, post_id, to_json(record))
+        await self._writer.write(
+            self._settings.errors_topic, post_id, to_json(record), wanted=wanted
+        )
         metrics.POSTS.labels("rejected", "").inc()
         metrics.ERRORS.labels(rejected.code).inc()
 

@@ -1,19 +1,31 @@
 """Ids in against ids out, while things break."""
 
+import asyncio
 import signal
 import time
 from contextlib import suppress
 
 import psutil
+from aiokafka import TopicPartition
 from aiokafka.admin import NewTopic
 
 from moodstream.stream.errors import StartupError
+from moodstream.stream.kafka.clients import new_consumer
 from moodstream.stream.local.processes import free_port
 from tests.deployment import distinct_posts, metric, wait_for
 
 
 def scored(worker):
     return metric(worker, "moodstream_posts_total", outcome="scored")
+
+
+def results_written(deployment):
+    async def run():
+        async with new_consumer(deployment.settings) as consumer:
+            places = [TopicPartition(deployment.settings.sentiment_topic, at) for at in range(3)]
+            return sum((await consumer.end_offsets(places)).values())
+
+    return asyncio.run(run())
 
 
 def two_free_ports():
@@ -72,6 +84,41 @@ def test_workers_joining_and_leaving_lose_nothing(deployment):
     assert first.process.wait(60) == 0
     assert_all_scored(deployment, posts)
     wait_for(lambda: sum(deployment.committed().values()) == len(posts))
+
+
+def test_a_slow_post_holds_up_no_rebalance_and_gets_one_result(deployment, media_server):
+    settings = {"allowed_networks": "127.0.0.1/32", "download_seconds": 120, "threads": 1}
+    held = [{"id": f"held-{n}", "images": [{"url": f"{media_server.url}/held/{n}"}]} for n in "012"]
+    for partition, post in enumerate(held):
+        deployment.send([post], partition=partition)
+    first = deployment.start_worker(**settings)
+    wait_for(lambda: len(media_server.requests) == 3)
+    second = deployment.start_worker(**settings)
+    for partition in range(3):
+        deployment.round_trip(distinct_posts(1), partition=partition)
+    assert scored(first) and scored(second)
+    media_server.release.set()
+    assert_all_scored(deployment, held)
+    for worker in (first, second):
+        worker.stop()
+    assert results_written(deployment) == 6
+
+
+def test_a_worker_that_was_dropped_writes_nothing_that_its_successor_has(deployment, media_server):
+    settings = {"allowed_networks": "127.0.0.1/32", "download_seconds": 120, "threads": 1}
+    deployment.send([{"id": "a", "images": [{"url": f"{media_server.url}/held"}]}], partition=0)
+    first = deployment.start_worker(**settings)
+    wait_for(lambda: media_server.requests)
+    first.process.send_signal(signal.SIGSTOP)
+    try:
+        media_server.release.set()
+        deployment.send([{"id": "a", "text": "An edit"}], partition=0)
+        deployment.start_worker(**settings)
+        wait_for(lambda: deployment.committed().get(0) == 2)
+    finally:
+        first.process.send_signal(signal.SIGCONT)
+    first.stop()
+    assert results_written(deployment) == 2
 
 
 def test_a_broker_restart_loses_nothing(deployment, services):

@@ -4,6 +4,7 @@ import asyncio
 import json
 import time
 from contextlib import asynccontextmanager
+from unittest.mock import Mock
 
 from aiokafka.errors import RequestTimedOutError
 from faust.types import TP
@@ -22,22 +23,17 @@ class Holder:
     """Takes the place of Delivery, so that a test decides when a record is finished."""
 
     def __init__(self):
-        self.events, self.fetches = [], []
+        self.events, self.tenures = [], []
 
-    async def accept(self, records, ledger, when_done):
+    async def accept(self, records, ledger, tenure):
         for record in records:
             if ledger.begin(record.tp, record.offset):
                 self.events.append((record, ledger))
-        self.fetches.append(when_done)
+        self.tenures.append(tenure)  # one for each fetch
 
     def finish(self, events):
         for record, ledger in events:
             ledger.finish(record.tp, record.offset)
-        self.acknowledge()
-
-    def acknowledge(self):
-        for when_done in self.fetches:
-            when_done()
 
 
 async def until(condition):
@@ -58,7 +54,6 @@ async def agent(deployment, count):
         assert not faults
         assert not app.crashed
     finally:
-        holder.acknowledge()
         await app.stop()
 
 
@@ -139,15 +134,33 @@ def test_only_enough_of_an_oversized_record_is_buffered_to_reject_it(deployment,
     asyncio.run(run())
 
 
-def test_a_new_assignment_starts_a_new_ledger(deployment):
+def test_a_rebalance_leaves_a_slow_record_to_a_new_ledger_and_tenure(deployment):
     async def run():
         async with agent(deployment, 1) as (app, holder):
             (event, old_ledger), *_ = holder.events
-            holder.acknowledge()
             async with agent(deployment, 0):  # a second member, and so a rebalance
                 await until(lambda: app.consumer.ledger is not old_ledger)
                 assert old_ledger.safe_offset(event.tp) == 0
+                assert not await holder.tenures[0].lasts()
+                assert await app.consumer.tenure.lasts()
 
+    deployment.send([b"post"], partition=0)
+    asyncio.run(run())
+
+
+def test_a_rebalance_waits_for_a_quick_record_and_commits_it(deployment, monkeypatch):
+    async def run():
+        async with agent(deployment, 1) as (app, holder):
+            app.consumer.on_topic_changed(deployment.settings.posts_topic, Mock(id="another"))
+            await until(lambda: app.rebalancing)
+            await asyncio.sleep(0.5)
+            assert await holder.tenures[0].lasts()
+            holder.finish(holder.events)
+            await until(lambda: app.consumer.tenure is not holder.tenures[0])
+            assert (await asyncio.to_thread(deployment.committed))[0] == 1
+
+    monkeypatch.setattr(agents, "COMMIT_SECONDS", 3600)
+    monkeypatch.setattr(faust_overrides, "HANDOVER_SECONDS", 3600)
     deployment.send([b"post"], partition=0)
     asyncio.run(run())
 
@@ -201,7 +214,7 @@ def test_nothing_is_written_into_the_working_folder(deployment, monkeypatch, tmp
 def test_a_fetch_is_one_message_and_a_repeat_in_it_costs_no_other_record(deployment):
     async def run():
         async with agent(deployment, 40) as (app, holder):
-            assert len(holder.fetches) < 10
+            assert len(holder.tenures) < 10
             app.consumer._read_offset[TP(topic, 1)] = 22  # as if it had read further already
             for partition in (0, 1):
                 await asyncio.to_thread(deployment.send, [b"post"] * 3, partition)
