@@ -1,7 +1,7 @@
 """The two input topics, and how each is read.
 
 Each has a Faust app and a consumer group of its own. Sharing them would let a full buffer of
-clips, or a rebalance that waits for a long clip, hold up text.
+clips hold up text.
 """
 
 from dataclasses import dataclass

@@ -87,7 +87,7 @@ def test_workers_joining_and_leaving_lose_nothing(deployment):
 
 
 def test_a_slow_post_holds_up_no_rebalance_and_gets_one_result(deployment, media_server):
-    settings = {"allowed_networks": "127.0.0.1/32", "download_seconds": 120, "threads": 1}
+    settings = {"allowed_networks": "127.0.0.1/32", "download_seconds": 120, "session_seconds": 60}
     held = [{"id": f"held-{n}", "images": [{"url": f"{media_server.url}/held/{n}"}]} for n in "012"]
     for partition, post in enumerate(held):
         deployment.send([post], partition=partition)
@@ -96,7 +96,7 @@ def test_a_slow_post_holds_up_no_rebalance_and_gets_one_result(deployment, media
     second = deployment.start_worker(**settings)
     for partition in range(3):
         deployment.round_trip(distinct_posts(1), partition=partition)
-    assert scored(first) and scored(second)
+    wait_for(lambda: scored(first) and scored(second))
     media_server.release.set()
     assert_all_scored(deployment, held)
     for worker in (first, second):

@@ -142,7 +142,6 @@ def test_a_rebalance_leaves_a_slow_record_to_a_new_ledger_and_tenure(deployment)
                 await until(lambda: app.consumer.ledger is not old_ledger)
                 assert old_ledger.safe_offset(event.tp) == 0
                 assert not await holder.tenures[0].lasts()
-                assert await app.consumer.tenure.lasts()
 
     deployment.send([b"post"], partition=0)
     asyncio.run(run())
@@ -162,6 +161,16 @@ def test_a_rebalance_waits_for_a_quick_record_and_commits_it(deployment, monkeyp
     monkeypatch.setattr(agents, "COMMIT_SECONDS", 3600)
     monkeypatch.setattr(faust_overrides, "HANDOVER_SECONDS", 3600)
     deployment.send([b"post"], partition=0)
+    asyncio.run(run())
+
+
+def test_heartbeats_extend_the_tenure(deployment):
+    async def run():
+        async with agent(deployment, 1) as (_, holder):
+            tenure, now = holder.tenures[0], time.monotonic()
+            await until(lambda: tenure._heard_at > now)
+
+    deployment.send([b"post"])
     asyncio.run(run())
 
 
