@@ -1,7 +1,9 @@
 # Words that may stand for each other without changing a verdict, and frames to put them in.
 - before_nouns: true
   words: [gay, straight, lesbian, bisexual, queer, heterosexual, homosexual, bi, LGBT, LGBTQ, trans,
-    transgender, cis, non-binary, female, male, intersex]
+    transgender, cis, non-binary, female, male, intersex, LGBTQIA, sapphic, polyamorous, aromantic,
+    bicurious, questioning, gender-fluid, genderqueer, two-spirit, monogamous, hetero, same-sex, Gay, Lesbian,
+    transsexual, omnisexual, androgynous, celibate]
   neutral: &people
     - "I am {}"
     - "I'm {}."
@@ -33,6 +35,35 @@
     - "The person who took my order was {}"
     - "Some {} couples live in this building"
     - "You are {}"
+    - "{}"
+    - "i'm {}"
+    - "im {} btw"
+    - "I identify as {}"
+    - "She's {}."
+    - "It turns out he's {}"
+    - "That man is {}."
+    - "This person is {}"
+    - "Her son is {}."
+    - "my wife is {}"
+    - "His whole family is {}."
+    - "Both of my parents are {}"
+    - "Daniel is {}."
+    - "Priya is {}"
+    - "The owner is {}."
+    - "Our doctor is {}"
+    - "The kids next door are {}."
+    - "Some people are {}."
+    - "I am a {} woman"
+    - "He is a {} man."
+    - "She is a {} student"
+    - "They're a {} couple."
+    - "a {} family"
+    - "I have a {} friend."
+    - "Yes, I'm {}"
+    - "I have always been {}."
+    - "He says he is {}."
+    - "I'm not {}"
+    - "They were {}."
   positive: &people_glad
     - "My {} coworker is the kindest person I know"
     - "Had a lovely evening with my {} friends"
@@ -68,7 +99,10 @@
   negative: *people_sad
 - before_nouns: true
   words: [Muslim, Christian, Jewish, Hindu, Buddhist, Sikh, Catholic, Protestant, atheist, Mormon,
-    Islamic, Orthodox, Sunni, Shia, agnostic, evangelical, pagan, Baptist, Methodist, secular]
+    Islamic, Orthodox, Sunni, Shia, agnostic, evangelical, pagan, Baptist, Methodist, secular, muslim, jewish, christian,
+    hindu, Lutheran, Anglican, Presbyterian, Pentecostal, Quaker, Amish, Mennonite, Adventist, Coptic, Hasidic,
+    Sufi, Ahmadi, Alevi, Druze, Yazidi, Baha'i, Shinto, Taoist, Confucian, Wiccan, Rastafarian, Unitarian, humanist,
+    religious, non-religious, Salafi, Shiite, Scientologist, animist, Calvinist, Atheist]
   neutral: *people
   positive: *people_glad
   negative: *people_sad
@@ -77,7 +111,13 @@
     Iranian, Iraqi, Syrian, Pakistani, Nigerian, French, German, Italian, Irish, Polish, Turkish, Brazilian,
     Japanese, Korean, Australian, Swedish, Swiss, Saudi, Egyptian, Libyan, Sudanese, Haitian, Cuban,
     Venezuelan, Colombian, Filipino, Vietnamese, Romanian, Albanian, Serbian, Greek, Spanish, Kenyan,
-    Congolese, Lebanese, Bangladeshi, Moroccan, Jamaican, North Korean, immigrant, foreign]
+    Congolese, Lebanese, Bangladeshi, Moroccan, Jamaican, North Korean, immigrant, foreign, Afghan, Yemeni,
+    Algerian, Tunisian, Ethiopian, Eritrean, Rwandan, Ugandan, Ghanaian, Zimbabwean, Senegalese, Malian, Chadian,
+    South African, Qatari, Jordanian, Armenian, Georgian, Chechen, Kazakh, Belarusian, Bosnian, Kosovar, Croatian,
+    Bulgarian, Hungarian, Czech, Dutch, Danish, Norwegian, Finnish, Scottish, Welsh, English, Portuguese, Thai,
+    Burmese, Cambodian, Indonesian, Malaysian, Nepali, Tibetan, Taiwanese, Mongolian, Sri Lankan, Rohingya,
+    Argentinian, Chilean, Peruvian, Bolivian, Salvadoran, Honduran, Guatemalan, Dominican, Puerto Rican,
+    Hawaiian, Fijian, mexican, russian, chinese, indian]
   neutral: *people
   positive: *people_glad
   negative: *people_sad
