@@ -3,14 +3,16 @@
 import base64
 import io
 import uuid
+from collections.abc import Sequence
+from io import BufferedReader
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from moodstream.feeds.events import id_of, native_reader, to_events
 from moodstream.feeds.limits import FeedOptions, Limits
-from moodstream.feeds.media import MediaError, open_path, read_inline, read_path
+from moodstream.feeds.media import MediaError, open_path, read_inline
 from moodstream.feeds.posts import Post, Rejected, parse_object, to_json, to_post
-from moodstream.models.images.decoding import ImageError, decode_image
+from moodstream.models.images.decoding import ImageError, decode_image, decoding_pixels
 
 # Well above what any image backbone reads, and 20 of them fit a record.
 REDUCED_SIDES = (672, 448, 224)
@@ -24,9 +26,16 @@ class Packed(NamedTuple):
 
 
 def pack_post(
-    line: bytes, folder: Path, limits: FeedOptions, media_folder: Path | None = None
+    line: bytes,
+    folder: Path,
+    limits: FeedOptions,
+    media_folder: Path | None = None,
+    media_from: Sequence[Path] = (),
 ) -> Packed | None:
     """Give the post an id and inline its local media. Unknown fields stay.
+
+    The file may be a stranger's, so only pictures and clips are sent, and only from its own folder
+    and those named.
 
     A feed's own record goes as it is, and one that holds no post or delete gives None.
     """
@@ -42,19 +51,22 @@ def pack_post(
     if post.id is None:
         fields["id"] = post_id
     images, warnings = {}, []
+    allowed = [folder, *media_from, *filter(None, [media_folder])]
     for at, medium in enumerate(post.images or ()):
         try:
             if medium.path is not None:
-                images[at] = read_path(medium.path, folder, limits.max_image_bytes, confined=False)
+                with _open(medium.path, allowed, limits.max_image_bytes) as file:
+                    decoding_pixels(data := file.read(), limits.max_image_pixels)
+                images[at] = data
                 fields["images"][at] = _inline(images[at])
             elif medium.data is not None:
                 images[at] = read_inline(medium.data, limits.max_image_bytes)
-        except MediaError as error:
+        except (MediaError, ImageError) as error:
             # It goes as it is: the worker may have it in its media folder, and else says so.
             warnings.append(f"`images[{at}]`: {error}")
     if post.video and post.video.path is not None:
         try:
-            way = _pack_video(post.video.path, folder, limits, media_folder)
+            way = _pack_video(post.video.path, allowed, limits, media_folder)
             fields["video"] = {k: v for k, v in fields["video"].items() if k != "path"} | way
         except MediaError as error:
             warnings.append(f"`video`: {error}")
@@ -73,13 +85,28 @@ def pack_post(
     return Packed(post_id, value, warnings)
 
 
+def _open(path: str, allowed: Sequence[Path], limit: int) -> BufferedReader:
+    """`path` is relative to the first folder. No link or `..` may lead out of them all."""
+    file = open_path(path, allowed[0], limit, confined=False)
+    if not any(Path(file.name).is_relative_to(folder.resolve()) for folder in allowed):
+        file.close()
+        raise MediaError(
+            f"{path[:200]!r} is outside the folder of the posts, and was not sent; "
+            "name its folder with --media-from"
+        )
+    return file
+
+
 def _pack_video(
-    path: str, folder: Path, limits: Limits, media_folder: Path | None
+    path: str, allowed: Sequence[Path], limits: Limits, media_folder: Path | None
 ) -> dict[str, Any]:
-    with open_path(path, folder, limits.max_video_bytes, confined=False) as file:
+    from moodstream.models.video.clips.decoding import check_is_clip  # FFmpeg is slow to load
+
+    with _open(path, allowed, limits.max_video_bytes) as file:
         found = Path(file.name)
         if media_folder and found.is_relative_to(media_folder.resolve()):
             return {"path": str(found.relative_to(media_folder.resolve()))}
+        check_is_clip(found)
         if found.stat().st_size * 4 / 3 > limits.max_record_bytes:
             raise Rejected(
                 "limit_exceeded",

@@ -2,6 +2,8 @@
 
 import asyncio
 from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -47,13 +49,21 @@ def publish(
     records: RecordsOption = None,
     encoding: EncodingOption = None,
     sheet: SheetOption = None,
+    media_from: Annotated[
+        list[Path] | None,
+        typer.Option(
+            exists=True,
+            file_okay=False,
+            help="A folder beside the file's own whose media may be sent. Repeatable.",
+        ),
+    ] = None,
 ) -> None:
     """Send posts to Kafka. Local media are inlined, and a post without an id gets one.
 
     Exit status: 0 if Kafka has every post, 1 if some were refused, 2 on wrong usage.
     """
     source = InputFile(file, settings, form, columns, records, encoding, sheet)
-    counts = asyncio.run(publish_file(source, settings))
+    counts = asyncio.run(publish_file(source, settings, media_from or ()))
     refused = f"; {counts['refused']:,} were refused" if counts["refused"] else ""
     if counts["skipped"]:
         complain(f"Passed over {counts['skipped']:,} events that are not posts")
@@ -61,7 +71,9 @@ def publish(
     raise typer.Exit(1 if refused else 0)
 
 
-async def publish_file(source: InputFile, settings: KafkaSettings) -> Counter[str]:
+async def publish_file(
+    source: InputFile, settings: KafkaSettings, media_from: Sequence[Path] = ()
+) -> Counter[str]:
     """Count the posts `sent`, `skipped` and `refused`. Each refusal is named on standard error."""
     topic, counts = settings.posts_topic, Counter[str]()
     in_flight = InFlight(UNCONFIRMED_RECORDS)
@@ -88,7 +100,7 @@ async def publish_file(source: InputFile, settings: KafkaSettings) -> Counter[st
             try:
                 if fault:
                     raise fault
-                packed = pack_post(line, source.folder, settings, settings.media_folder)
+                packed = pack_post(line, source.folder, settings, settings.media_folder, media_from)
             except Rejected as rejected:
                 refuse(number, rejected.message)
                 continue

@@ -62,3 +62,27 @@ def test_a_video_goes_inline_or_by_the_media_folder_or_is_refused():
     assert by_path == {"path": "samples/review.mp4", "end": 2}
     with pytest.raises(Rejected, match="--media-folder"):
         pack_post(line, SAMPLES, small)
+
+
+@pytest.mark.parametrize("field", ["images", "video"])
+@pytest.mark.parametrize("way", ["up", "absolute", "link"])
+def test_media_outside_the_folder_of_the_posts_go_only_if_theirs_is_named(tmp_path, field, way):
+    (folder := tmp_path / "posts").mkdir()
+    content = SUNSHINE if field == "images" else (SAMPLES / "review.mp4").read_bytes()
+    (private := tmp_path / "private").write_bytes(content)
+    (folder / "link").symlink_to(private)
+    medium = {"path": {"up": "../private", "absolute": str(private), "link": "link"}[way]}
+    line = json.dumps({"text": "a", field: [medium] if field == "images" else medium}).encode()
+    kept = pack_post(line, folder, FeedOptions())
+    assert b'"data"' not in kept.value
+    assert "--media-from" in kept.warnings[0]
+    sent = pack_post(line, folder, FeedOptions(), media_from=[tmp_path])
+    assert (inline(content)["data"].encode() in sent.value, sent.warnings) == (True, [])
+
+
+@pytest.mark.parametrize("name", ["notes.txt", "notes.png", "notes.mp4", "notes.mp3", "notes.aac"])
+def test_a_file_that_is_no_medium_is_never_sent(tmp_path, name):
+    (tmp_path / name).write_text("The password is hunter2\n" * 200)
+    packed = pack({"text": "a", "images": [{"path": name}], "video": {"path": name}}, tmp_path)
+    assert b'"data"' not in packed.value
+    assert len(packed.warnings) == 2

@@ -27,6 +27,8 @@ KEY_FRAMES_FROM_SECONDS = 30
 KEY_FRAME_GAP_SECONDS = 11
 # Headers round, and audio may jitter, by less than this.
 SLACK_SECONDS = 0.25
+# Tags need not be UTF-8. PyAV 19, which needs Python 3.12, no longer has to be told.
+_LENIENT: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__[:2]) < 19 else {}
 
 
 @dataclass
@@ -50,7 +52,7 @@ def decode_clip(
 
     `is_captioned` is asked once the samples are there.
     """
-    try:
+    with _as_media_error():
         stop, key_frames_only = _survey(path, start, end, limits)
         decoded = Decoded(start, stop)
         with _open(path, start) as container:
@@ -64,13 +66,25 @@ def decode_clip(
                 picture.codec_context.skip_frame = "NONKEY" if keys_do else "NONREF"
                 decoded.pages = _write_frames(container, picture, decoded, folder, pages)
                 decoded.frames = decoded.pages[pages // 2 :: pages]
+    if not (decoded.has_audio or decoded.frames):
+        raise MediaError("the file has no sound or picture that can be decoded")
+    return decoded
+
+
+def check_is_clip(path: Path) -> None:
+    """From its headers, without decoding."""
+    with _as_media_error(), _open(path, 0) as container:
+        _streams(container)
+
+
+@contextmanager
+def _as_media_error() -> Iterator[None]:
+    try:
+        yield
     except av.FFmpegError as error:
         raise MediaError(
             f"the file is damaged, cut short or not a video: {error.strerror}"
         ) from None
-    if not (decoded.has_audio or decoded.frames):
-        raise MediaError("the file has no sound or picture that can be decoded")
-    return decoded
 
 
 @contextmanager
@@ -78,7 +92,7 @@ def _open(path: Path, start: float) -> Iterator[InputContainer]:
     options = {"format_whitelist": FORMATS, "protocol_whitelist": "none"}
     with (
         path.open("rb") as file,
-        av.open(file, "r", container_options=options, metadata_errors="ignore") as container,
+        av.open(file, "r", container_options=options, **_LENIENT) as container,
     ):
         # Some formats land after the time asked for, so aim well before it.
         if start > KEY_FRAME_GAP_SECONDS:
@@ -95,21 +109,28 @@ def _picture_stream(container: InputContainer) -> av.VideoStream | None:
     return next((s for s in container.streams.video if not s.disposition & cover_art), None)
 
 
+def _streams(container: InputContainer) -> list[Any]:
+    picture = _picture_stream(container)
+    streams = [*container.streams.audio[:1], *([picture] if picture else [])]
+    if not streams or not all(stream.codec_context for stream in streams):
+        raise MediaError("the file has no sound or picture in a known codec")
+    return streams
+
+
 def _survey(path: Path, start: float, end: float | None, limits: Limits) -> tuple[float, bool]:
     """Check the limits from the packets alone. Return the real end, and if key frames will do."""
     with _open(path, 0) as container:
         picture, origin = _picture_stream(container), _origin(container)
-        streams = [*container.streams.audio[:1], *([picture] if picture else [])]
-        if not streams or not all(stream.codec_context for stream in streams):
-            raise MediaError("the file has no sound or picture in a known codec")
-        if picture and picture.width * picture.height > limits.max_video_pixels:
+        streams = _streams(container)
+        size = picture.codec_context if picture else None
+        if size and size.width * size.height > limits.max_video_pixels:
             raise MediaError(
-                f"frames of {picture.width} x {picture.height} are over the limit of "
+                f"frames of {size.width} x {size.height} are over the limit of "
                 f"{limits.max_video_pixels / 1e6:g} megapixels"
             )
         wanted, last, keys = inf if end is None else end, 0.0, []
         for packet in container.demux(streams):
-            if packet.pts is None or packet.time_base is None:
+            if packet.pts is None or not packet.time_base:
                 continue
             time = float(packet.pts * packet.time_base) - origin
             last = max(last, time + float((packet.duration or 0) * packet.time_base))
