@@ -91,7 +91,7 @@ OLD_POSTS = Counter(
     "Posts that name a term, and stay out of trends for having been created over a day before.",
 )
 NOTIFICATIONS = Counter(
-    "moodstream_notifications_total", "Tries to deliver an alert: sent or failed.", ["outcome"]
+    "moodstream_notifications_total", "Tries to deliver an alert, and alerts given up.", ["outcome"]
 )
 
 # From zero, or Prometheus would not see a series' first increase.
@@ -105,5 +105,5 @@ for _model in ("post", "video"):
     MODEL_RESTARTS.labels(_model)
 for _code in ("media_failed", "target_not_found"):
     WARNINGS.labels(_code)
-for _outcome in ("sent", "failed"):
+for _outcome in ("sent", "failed", "given_up"):
     NOTIFICATIONS.labels(_outcome)

@@ -74,3 +74,8 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations: {summary: An alert waits for an endpoint that does not take it.}
+
+      - alert: MoodstreamNotifyGaveUp
+        expr: sum(increase(moodstream_notifications_total{outcome="given_up"}[15m])) > 0
+        labels: {severity: warning}
+        annotations: {summary: An alert may not have reached an endpoint.}

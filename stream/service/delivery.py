@@ -14,11 +14,11 @@ from moodstream.stream import metrics
 from moodstream.stream.in_flight import InFlight
 from moodstream.stream.kafka.batches import UNREADABLE
 from moodstream.stream.kafka.headers import origin_of
+from moodstream.stream.kafka.ledger import OffsetLedger
 from moodstream.stream.kafka.writer import Withdrawn
 from moodstream.stream.pipeline.scorer import Scorer
 from moodstream.stream.records import Result
 from moodstream.stream.service.lanes import Lane
-from moodstream.stream.service.ledger import OffsetLedger
 from moodstream.stream.service.outputs import Outputs
 from moodstream.stream.service.tenure import Tenure
 from moodstream.stream.settings import WorkerSettings

@@ -14,9 +14,9 @@ from faust.types import TP, ConsumerMessage, Message
 
 from moodstream.stream import metrics
 from moodstream.stream.kafka.commits import stamped
+from moodstream.stream.kafka.ledger import OffsetLedger
 from moodstream.stream.kafka.positions import seek_to_committed, subscribed_topic_id
 from moodstream.stream.kafka.topic_ids import Topic
-from moodstream.stream.service.ledger import OffsetLedger
 from moodstream.stream.service.tenure import Tenure
 
 log = logging.getLogger(__name__)

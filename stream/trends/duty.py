@@ -2,14 +2,15 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Collection, Coroutine
+from collections.abc import Awaitable, Callable, Collection, Coroutine, Sequence
 from contextlib import suppress
 from typing import Any
 
 from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition
+from aiokafka.structs import OffsetAndMetadata
 
 from moodstream.stream.kafka.clients import METADATA_AGE_MS, admin_client, new_consumer
-from moodstream.stream.kafka.commits import offset_in, stamped
+from moodstream.stream.kafka.commits import finished_in, offset_in, stamped
 from moodstream.stream.kafka.topic_ids import MISSING
 from moodstream.stream.kafka.topic_watch import TopicWatch
 from moodstream.stream.settings import WorkerSettings
@@ -44,12 +45,19 @@ class Duty(ConsumerRebalanceListener):
                 await asyncio.sleep(RETRY_SECONDS)
 
     async def progress(self) -> int | None:
-        async with admin_client(self._settings) as admin:
-            offsets = await admin.list_consumer_group_offsets(self._group)
-        return offset_in(self._topic_id, offsets.get(self._partition))
+        return offset_in(self._topic_id, await self._committed())
 
-    async def commit(self, offset: int) -> None:
-        await self._member.commit({self._partition: stamped(offset, self._topic_id)})
+    async def finished(self) -> list[range]:
+        """What was done beyond its progress, out of turn."""
+        committed = await self._committed()
+        return finished_in(self._topic_id, committed) if committed else []
+
+    async def commit(self, offset: int, finished: Sequence[range] = ()) -> None:
+        await self._member.commit({self._partition: stamped(offset, self._topic_id, finished)})
+
+    async def _committed(self) -> OffsetAndMetadata | None:
+        async with admin_client(self._settings) as admin:
+            return (await admin.list_consumer_group_offsets(self._group)).get(self._partition)
 
     async def on_partitions_assigned(self, assigned: list[TopicPartition]) -> None:
         self._member.pause(*assigned)  # it is here only to hold the task

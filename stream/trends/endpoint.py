@@ -3,11 +3,19 @@
 import hashlib
 import logging
 import re
+import threading
+import time
+from typing import Any, Literal
 
-from apprise import Apprise, NotifyFormat, NotifyType
+from apprise import Apprise, NotifyFormat, NotifyType, OverflowMode, URLBase
 
 from moodstream.feeds.unicode import printable
 from moodstream.stream.trends.records import Alert
+
+# Apprise's own 4 s is less than many a webhook takes to say that it has the message.
+ANSWER_SECONDS = 15.0
+
+Outcome = Literal["sent", "failed", "unanswered"]
 
 # Their messages quote the URL, which holds the secret.
 for _name in ("apprise", "urllib3"):
@@ -23,19 +31,41 @@ _LOOK_ALIKES = str.maketrans("@<>[]*_~`|\\", "＠‹›()∗＿∼'¦∖")
 
 class Endpoint:
     def __init__(self, url: str, number: int) -> None:
-        self._apprise = Apprise()
-        if not self._apprise.add(url):
+        if (service := Apprise.instantiate(url)) is None:
             raise ValueError(
                 f"URL {number} is not one that Apprise knows, such as json://host/path"
             )
-        self.name = f"--notify {number} ({self._apprise[0].service_name})"
+        self.name = f"--notify {number} ({service.service_name})"
         self.digest = hashlib.sha256(url.encode()).hexdigest()[:8]
+        self._service, self._sending = service, threading.Lock()
+        if service.overflow_mode == OverflowMode.UPSTREAM:  # which leaves the service to refuse it
+            service.overflow_mode = OverflowMode.TRUNCATE
+        if service.socket_read_timeout == URLBase.socket_read_timeout:
+            service.socket_read_timeout = ANSWER_SECONDS
 
-    def send(self, alert: Alert) -> bool:
-        """Blocks for as long as the endpoint's timeouts allow."""
+    def send(self, alert: Alert, reached: set[object]) -> Outcome:
+        """Blocks for as long as the endpoint's timeouts allow.
+
+        `reached` holds the recipients who have this alert. They are passed over, and it grows.
+        """
+        service: Any = self._service
         kind = NotifyType.WARNING if alert.direction == "negative" else NotifyType.SUCCESS
         title, body = message(alert)
-        return bool(self._apprise.notify(body, title, kind, body_format=NotifyFormat.TEXT))
+
+        def is_delivered(key: object, per_message: bool = False) -> bool:
+            return service._slot(key, per_message) in reached
+
+        def mark_delivered(key: object, per_message: bool = False) -> None:
+            reached.add(service._slot(key, per_message))
+
+        with self._sending:
+            # Apprise keeps this record only within one call, whose retries end within minutes.
+            service.is_delivered, service.mark_delivered = is_delivered, mark_delivered
+            started = time.monotonic()
+            if Apprise(service).notify(body, title, kind, body_format=NotifyFormat.TEXT):
+                return "sent"
+        waited = time.monotonic() - started
+        return "unanswered" if waited >= service.socket_read_timeout else "failed"
 
 
 def message(alert: Alert) -> tuple[str, str]:

@@ -3,15 +3,19 @@
 import asyncio
 import logging
 import time
+from dataclasses import dataclass, field
+from operator import attrgetter
 
 from cachetools import LRUCache
 
+from moodstream.feeds.unicode import printable
 from moodstream.stream import metrics
+from moodstream.stream.kafka.ledger import OffsetLedger
 from moodstream.stream.kafka.topic_watch import TopicWatch
 from moodstream.stream.settings import WorkerSettings
 from moodstream.stream.trends.deletes import drop_deleted_examples
 from moodstream.stream.trends.duty import Duty, to_the_end
-from moodstream.stream.trends.endpoint import Endpoint
+from moodstream.stream.trends.endpoint import Endpoint, Outcome
 from moodstream.stream.trends.log import Log, new_reader
 from moodstream.stream.trends.records import Alert, read_trend
 
@@ -21,6 +25,29 @@ CHECK_SECONDS = 0.5
 FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 1, 60
 # A new endpoint starts this far back, to miss nothing that is raised while its group forms.
 LOOK_BACK_SECONDS = 300
+GIVE_UP_SECONDS = 3600
+# An endpoint that did not answer may have the alert all the same.
+MOST_UNANSWERED = 2
+
+
+@dataclass
+class _Delivery:
+    alert: Alert
+    offset: int
+    raised_at: float  # Unix time
+    due: float = 0
+    pause: float = 0
+    unanswered: int = 0
+    reached: set[object] = field(default_factory=set)
+
+    def put_off(self, outcome: Outcome) -> float | None:
+        """The pause before its next try; None if it gets none."""
+        self.unanswered += outcome == "unanswered"
+        if self.unanswered >= MOST_UNANSWERED or time.time() > self.raised_at + GIVE_UP_SECONDS:
+            return None
+        self.pause = min(2 * self.pause, LONGEST_PAUSE_SECONDS) or FIRST_PAUSE_SECONDS
+        self.due = time.monotonic() + self.pause
+        return self.pause
 
 
 class Notifier:
@@ -30,42 +57,59 @@ class Notifier:
         self._duty = Duty(settings, watch, settings.trends_topic, group)
         self._first_ms = int((time.time() - LOOK_BACK_SECONDS) * 1000)
         # A counting worker that crashed may have written an alert twice.
-        self._sent = LRUCache[str, bool](10_000)
+        self._done = LRUCache[str, bool](10_000)
 
     async def run(self) -> None:
         await self._duty.stand_by("Notifications", self._follow, [self._settings.deletes_topic])
 
     async def _follow(self) -> None:
         async with new_reader(self._settings) as reader:
-            trends = Log(reader, self._settings.trends_topic)
+            trends, ledger = Log(reader, self._settings.trends_topic), OffsetLedger()
             if (position := await self._duty.progress()) is None:
                 await self._duty.commit(position := await trends.offset_at(self._first_ms))
+            ledger.inherit(trends, await self._duty.finished())
             log.info("Sending alerts to %s", self._endpoint.name)
+            waiting: dict[str, _Delivery] = {}
             while True:
                 async for record in trends.read(position, end := await trends.end()):
+                    if not ledger.begin(trends, record.offset):
+                        continue
                     alert = read_trend(record.value)
-                    if isinstance(alert, Alert) and alert.key not in self._sent:
-                        await self._deliver(alert, record.offset)
+                    if isinstance(alert, Alert) and not (
+                        alert.key in self._done or alert.key in waiting
+                    ):
+                        waiting[alert.key] = _Delivery(
+                            alert, record.offset, record.timestamp / 1000
+                        )
+                    else:
+                        ledger.finish(trends, record.offset)
                 if end > position:
-                    await self._duty.commit(position := end)
-                await asyncio.sleep(CHECK_SECONDS)
+                    position = end
+                    await self._commit(ledger, trends)
+                # New alerts are due first and in order, so one that keeps failing holds back none.
+                first = min(waiting.values(), key=attrgetter("due"), default=None)
+                if first is None or first.due > time.monotonic():
+                    await asyncio.sleep(CHECK_SECONDS)
+                    continue
+                await drop_deleted_examples(self._settings, [first.alert])
+                await to_the_end(self._try(first, ledger, trends))
+                if first.alert.key in self._done:
+                    del waiting[first.alert.key]
 
-    async def _deliver(self, alert: Alert, offset: int) -> None:
-        pause = FIRST_PAUSE_SECONDS
-        while True:
-            await drop_deleted_examples(self._settings, [alert])
-            await to_the_end(self._try(alert, offset))
-            if alert.key in self._sent:
+    async def _try(self, delivery: _Delivery, ledger: OffsetLedger, trends: Log) -> None:
+        name, alert = self._endpoint.name, delivery.alert
+        outcome = await asyncio.to_thread(self._endpoint.send, alert, delivery.reached)
+        metrics.NOTIFICATIONS.labels("sent" if outcome == "sent" else "failed").inc()
+        if outcome != "sent":
+            if pause := delivery.put_off(outcome):
+                log.warning("%s did not take an alert; trying again in %d s", name, pause)
                 return
-            log.warning(
-                "%s did not take an alert; trying again in %d s", self._endpoint.name, pause
-            )
-            await asyncio.sleep(pause)
-            pause = min(2 * pause, LONGEST_PAUSE_SECONDS)
+            metrics.NOTIFICATIONS.labels("given_up").inc()
+            log.error("%s: gave up the alert of %s for %s", name, alert.end, printable(alert.term))
+        self._done[alert.key] = True
+        ledger.finish(trends, delivery.offset)
+        await self._commit(ledger, trends)
 
-    async def _try(self, alert: Alert, offset: int) -> None:
-        sent = await asyncio.to_thread(self._endpoint.send, alert)
-        metrics.NOTIFICATIONS.labels("sent" if sent else "failed").inc()
-        if sent:
-            self._sent[alert.key] = True
-            await self._duty.commit(offset + 1)
+    async def _commit(self, ledger: OffsetLedger, trends: Log) -> None:
+        if (offset := ledger.safe_offset(trends)) is not None:
+            await self._duty.commit(offset, ledger.finished_beyond(trends))

@@ -94,6 +94,7 @@ tests:
       - {series: 'moodstream_model_restarts_total{instance="a"}', values: 0+1x100}
       - {series: 'moodstream_term_alerts_total{term="acme", direction="negative"}', values: 0x75 1x25}
       - {series: 'moodstream_notifications_total{outcome="failed"}', values: 0+1x100}
+      - {series: 'moodstream_notifications_total{outcome="given_up"}', values: 0x75 1x25}
     alert_rule_test:
       - alertname: MoodstreamLagging
         eval_time: 20m
@@ -120,3 +121,8 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning}
             exp_annotations: {summary: An alert waits for an endpoint that does not take it.}
+      - alertname: MoodstreamNotifyGaveUp
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: An alert may not have reached an endpoint.}

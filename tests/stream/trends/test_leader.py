@@ -1,11 +1,9 @@
 import json
 import random
 import socket
-import threading
 import time
 from collections import Counter, defaultdict
 from datetime import datetime
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from typer.testing import CliRunner
@@ -52,27 +50,6 @@ def command(deployment, *arguments):
 
 def printed(deployment, *arguments):
     return [json.loads(line) for line in command(deployment, *arguments).splitlines()]
-
-
-@pytest.fixture
-def webhook():
-    """Refuses as many messages as `refusals` says, and keeps the others."""
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            if refused := server.refusals > 0:
-                server.refusals -= 1
-            else:
-                server.messages.append(message)
-            self.send_response(503 if refused else 200)
-            self.end_headers()
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.messages, server.refusals = [], 0
-        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
-        yield server
-        server.shutdown()
 
 
 def test_a_burst_raises_an_alert_and_counts_survive_a_kill(deployment, media_server):

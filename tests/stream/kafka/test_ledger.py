@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from moodstream.stream.kafka.commits import MOST_CHARS, finished_in, offset_in, stamped
-from moodstream.stream.service.ledger import OffsetLedger
+from moodstream.stream.kafka.ledger import OffsetLedger
 
 TOPIC = "ab" * 16
 
