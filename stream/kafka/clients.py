@@ -2,6 +2,7 @@
 
 import asyncio
 import ssl
+import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from functools import partial
@@ -14,6 +15,7 @@ import aiokafka.consumer.fetcher
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, ConsumerRecord, TopicPartition, errors
 from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.conn import create_conn
+from aiokafka.protocol.commit import OffsetFetchRequest
 from aiokafka.protocol.metadata import MetadataRequest
 
 from moodstream.stream.errors import StartupError
@@ -21,10 +23,12 @@ from moodstream.stream.kafka.batches import Batches
 from moodstream.stream.kafka.logins import Connection, TokenRejected
 from moodstream.stream.kafka.oauth import NoToken, TokenRefused, token_source
 from moodstream.stream.kafka.topic_creation import RECORD_OVERHEAD_BYTES, create_fitting
+from moodstream.stream.kafka.trust import trusting
 from moodstream.stream.settings import KafkaSettings, split_address
 
 CONNECT_SECONDS = 5
 # How soon a subscriber sees a new partition. aiokafka's own default is five minutes.
+COORDINATOR_SECONDS = 30
 METADATA_AGE_MS = 3000
 _REFUSALS = (
     errors.SaslAuthenticationFailed,
@@ -49,7 +53,7 @@ def tls_context(settings: KafkaSettings) -> ssl.SSLContext | None:
     if not settings.protocol.endswith("SSL"):
         return None
     try:
-        context = ssl.create_default_context(cafile=settings.tls_ca_file)
+        context = trusting(settings.tls_ca_file)
         if settings.tls_cert_file:
             # Without a password, OpenSSL would ask for one on the terminal.
             context.load_cert_chain(settings.tls_cert_file, settings.tls_key_file, password="")
@@ -115,9 +119,24 @@ async def read_range(
             yield found
 
 
+class _Admin(AIOKafkaAdminClient):
+    async def _send_request(self, request: Any, node_id: int | None = None) -> Any:
+        """aiokafka ignores this error, so a loading coordinator seems to have no commits."""
+        deadline = time.monotonic() + COORDINATOR_SECONDS
+        while True:
+            response = await super()._send_request(request, node_id)
+            code = getattr(response, "error_code", 0)
+            if not (code and isinstance(request, OffsetFetchRequest)):
+                return response
+            error = errors.for_code(code)
+            if error is not errors.GroupLoadInProgressError or time.monotonic() > deadline:
+                raise error()
+            await asyncio.sleep(0.2)
+
+
 @asynccontextmanager
 async def admin_client(settings: KafkaSettings) -> AsyncIterator[AIOKafkaAdminClient]:
-    admin = AIOKafkaAdminClient(**client_options(settings))
+    admin = _Admin(**client_options(settings))
     try:
         try:
             await admin.start()

@@ -1,0 +1,37 @@
+import asyncio
+import ssl
+from types import SimpleNamespace
+
+import pytest
+from aiokafka import TopicPartition, errors
+
+from moodstream.stream.kafka.clients import _Admin
+from moodstream.stream.kafka.trust import trusting
+
+
+def committed_after(*codes):
+    """What the admin client makes of a coordinator that first answers with these errors."""
+    replies = [SimpleNamespace(error_code=code, topics=[]) for code in codes]
+    replies.append(SimpleNamespace(error_code=0, topics=[("posts", [(0, 7, "", 0)])]))
+
+    async def send(*_):
+        return replies.pop(0)
+
+    async def ask():
+        admin = _Admin(bootstrap_servers="127.0.0.1:1")
+        admin._client.send = send
+        return await admin.list_consumer_group_offsets("group", group_coordinator_id=1)
+
+    return asyncio.run(ask())[TopicPartition("posts", 0)].offset
+
+
+def test_a_coordinator_that_is_loading_is_not_taken_to_have_no_commits():
+    assert committed_after(errors.GroupLoadInProgressError.errno) == 7
+    with pytest.raises(errors.GroupAuthorizationFailedError):
+        committed_after(errors.GroupAuthorizationFailedError.errno)
+
+
+def test_tls_checks_chains_and_names_on_every_python_alike():
+    context = trusting()
+    assert (context.verify_mode, context.check_hostname) == (ssl.CERT_REQUIRED, True)
+    assert not context.verify_flags & ssl.VERIFY_X509_STRICT
