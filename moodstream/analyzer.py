@@ -2,10 +2,11 @@
 
 import asyncio
 import concurrent.futures
+import os
 import threading
 import weakref
 from collections.abc import Coroutine, Iterable, Mapping
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from itertools import compress
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -42,7 +43,9 @@ class Analyzer:
         loop = self._loop = asyncio.new_event_loop()
         threading.Thread(target=_serve, args=(loop,), daemon=True).start()
         scorer = self._scorer = _wait(loop, self._new_scorer())
-        self._closing = weakref.finalize(self, _shut_down, loop, scorer)
+        self._pid = os.getpid()
+        closed = self._closed = concurrent.futures.Future[None]()
+        self._closing = weakref.finalize(self, _shut_down, loop, scorer, closed, self._pid)
         try:
             _wait(loop, scorer.post_model.started())
         except BaseException:
@@ -107,11 +110,10 @@ class Analyzer:
         return Scorer(self._settings, MediaReader(self._settings, Path(), confined=False))
 
     def _scored(self, posts: Iterable[PostLike | Rejected]) -> list[Scored]:
-        if not self._closing.alive:
-            raise ValueError("this analyzer is closed")
-        return _wait(
-            self._loop, self._score([_entry(at, post) for at, post in enumerate(posts, 1)])
-        )
+        if os.getpid() != self._pid:
+            raise RuntimeError("this analyzer was loaded before a fork; load one in this process")
+        entries = [_entry(at, post) for at, post in enumerate(posts, 1)]
+        return _wait(self._loop, self._score(entries), self._closed)
 
     async def _score(self, entries: list[Entry]) -> list[Scored]:
         async with aclosing(score_in_order(self._scorer, self._settings, listed(entries))) as found:
@@ -144,15 +146,36 @@ def _serve(loop: asyncio.AbstractEventLoop) -> None:
     loop.close()
 
 
-def _wait(loop: asyncio.AbstractEventLoop, work: Coroutine[Any, Any, T]) -> T:
+def _wait(
+    loop: asyncio.AbstractEventLoop,
+    work: Coroutine[Any, Any, T],
+    closed: concurrent.futures.Future[None] | None = None,
+) -> T:
+    """Another thread may close the analyzer meanwhile, and its loop then answers nobody."""
+    if closed and closed.done():
+        work.close()
+        raise ValueError("this analyzer is closed")
     future = asyncio.run_coroutine_threadsafe(work, loop)
     try:
+        either: list[concurrent.futures.Future[Any]] = [future, closed or future]
+        concurrent.futures.wait(either, return_when=concurrent.futures.FIRST_COMPLETED)
+        if not future.done():
+            raise ValueError("this analyzer is closed")
         return future.result()
     finally:
-        future.cancel()  # after Ctrl-C
+        with suppress(RuntimeError):  # the loop is closed
+            future.cancel()  # after Ctrl-C
 
 
-def _shut_down(loop: asyncio.AbstractEventLoop, scorer: Scorer) -> None:
+def _shut_down(
+    loop: asyncio.AbstractEventLoop,
+    scorer: Scorer,
+    closed: concurrent.futures.Future[None],
+    pid: int,
+) -> None:
+    if os.getpid() != pid:
+        return  # the models are the parent's, and the loop's thread did not come along
+    closed.set_result(None)
     closing = asyncio.run_coroutine_threadsafe(scorer.__aexit__(), loop)
     closing.add_done_callback(lambda _: loop.call_soon_threadsafe(loop.stop))
     # Bounded, because the garbage collector may call this on the loop's own thread.

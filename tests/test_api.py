@@ -1,5 +1,7 @@
 import asyncio
 import json
+import multiprocessing
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -148,3 +150,33 @@ def test_a_frame_its_records_and_its_column_give_a_result_for_each_row(analyzer)
     for posts in (frame, frame.to_dict("records"), frame["text"], as_numpy):
         love, gap = analyzer.score(posts)
         assert (love.id, love.label, gap.error.code) == ("1", "positive", "empty_post")
+
+
+def test_closing_ends_a_call_in_another_thread():
+    loaded = moodstream.load()
+    with ThreadPoolExecutor(1) as threads:
+        started = threading.Event()
+
+        def posts():
+            yield from (f"Order {n} came late again" for n in range(20_000))
+            started.set()
+
+        call = threads.submit(loaded.score, posts())
+        started.wait()
+        loaded.close()
+        with pytest.raises(ValueError, match="closed"):
+            call.result()
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_forked_process_is_told_to_load_its_own(analyzer):
+    def child():
+        with pytest.raises(RuntimeError, match="before a fork"):
+            analyzer.score(["Lovely"])
+        analyzer.close()
+
+    process = multiprocessing.get_context("fork").Process(target=child)
+    process.start()
+    process.join()
+    assert process.exitcode == 0
+    assert analyzer.score(["Lovely"])[0].label == "positive"
