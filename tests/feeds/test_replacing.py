@@ -1,3 +1,7 @@
+import signal
+import subprocess
+import sys
+
 import pytest
 
 from moodstream.feeds.files.replacing import replacing
@@ -22,3 +26,16 @@ def test_a_private_file_stays_private_and_a_link_a_link(tmp_path):
         b"new",
         0o600,
     )
+
+
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_leaves_no_hidden_file(tmp_path, ending):
+    program = f"""
+import pathlib, signal
+from moodstream.feeds.files.replacing import replacing
+signal.signal({ending:d}, signal.SIG_DFL)  # as it is unless the tests run under nohup
+with replacing(pathlib.Path("out")) as file:
+    signal.raise_signal({ending:d})
+"""
+    assert subprocess.run([sys.executable, "-c", program], cwd=tmp_path).returncode == -ending
+    assert list(tmp_path.iterdir()) == []
