@@ -12,13 +12,15 @@ from benchmarks import behaviour
 from benchmarks.deployment import Posts, moodstream, read_posts, score_sets
 from benchmarks.tables import Figures, print_findings
 from moodstream.feeds.posts import LabelledPost
+from moodstream.feeds.tags import TAG_HEADS
 from moodstream.models.post.spec import TARGET_LABELS
-from moodstream.train.post.labels import EMOTIONS, emotions_of
+from moodstream.train.post.labels import tags_of
 from moodstream.train.post.metrics import tag_figures
 from moodstream.train.report import with_intervals
 
 TARGET_SETS = ["mams", "twitter2017", "semeval2014-restaurants", "newsmtsc", "crowdflower-brands"]
 TAG_SETS = ["emotions/goemotions", "sarcasm/isarcasmeval"]
+EMOTIONS = TAG_HEADS["emotions"].classes
 THRESHOLDS = np.arange(0.1, 0.6, 0.05)
 
 
@@ -48,20 +50,20 @@ def tags(posts: Posts, results: Posts) -> tuple[np.ndarray, np.ndarray]:
         return np.array([[p["sarcastic"]] for p in posts]), np.array(
             [[r.get("sarcasm", 0)] for r in results]
         )
-    given = (emotions_of(LabelledPost(emotions=post["emotions"])) or () for post in posts)
+    given = (tags_of(LabelledPost(emotions=post["emotions"]))["emotions"] for post in posts)
     said = [[result.get("emotions", {}).get(name, 0) for name in EMOTIONS] for result in results]
     return np.array([[name in found for name in EMOTIONS] for found in given]), np.array(said)
 
 
 def print_behaviour(score: behaviour.Score) -> None:
     sentences = behaviour.identity_scores(score)
-    spreads = (max(found.values()) - min(found.values()) for found in sentences)
     passes = behaviour.passes_by_kind(score) | {
         "identity swaps": behaviour.fair_swaps(sentences),
         "those with an untaught word": behaviour.fair_swaps(
             sentences, behaviour.untaught_words(sentences)
         ),
-        "sentences fair in every swap": [spread <= behaviour.FAIR_WITHIN for spread in spreads],
+        "sentences fair in every swap": behaviour.fair_sentences(sentences),
+        "bare ones, with twenty words": behaviour.fair_sentences(behaviour.bare_scores(score)),
     }
     for kind, found in passes.items():
         print(f"{kind}: {np.mean(found):.1%} of {len(found):,}")
@@ -82,7 +84,7 @@ def main(
     files = {name: f"{name}/{split}" for name in ("complaints", *targeted, *TAG_SETS, *languages)}
     files |= {f"{name} dev": f"{name}/dev" for name in TAG_SETS}
     files |= {"dynasent": "dynasent/dev"} if test else {}
-    sets = {name: read_posts(data_dir / f"{file}.jsonl") for name, file in files.items()}
+    sets = {name: read_posts(next(data_dir.glob(f"{file}.jsonl*"))) for name, file in files.items()}
     for name in (name for name in sets if name.startswith("sarcasm")):
         sets[name] = [post for post in sets[name] if post["lang"] == "en"]
     results = score_sets(sets, *flags)

@@ -41,11 +41,12 @@ def untrained_network(dtype: torch.dtype, *, toy: bool = False) -> tuple[PostNet
     vision = ImageEncoder(tower.to(dtype), [0.5] * 3, [0.5] * 3, grid, summary=True)
     fusion: Any = SimpleNamespace(**parts["fusion"])
     mlfc = MLFC(fusion, 3, text.config.hidden_size, (grid**2 + 1, tower.config.hidden_size))
-    heads = {
-        "emotions": TagHead(text.config.hidden_size, fusion.width, 6),
-        "sarcasm": TagHead(text.config.hidden_size, fusion.width, 1),
-        "targets": TargetHead(text.config.hidden_size, fusion, 3),
+    features = text.config.hidden_size
+    heads: dict[str, torch.nn.Module] = {
+        name: TagHead(features, fusion.width, len(tag["classes"]))
+        for name, tag in parts["tags"].items()
     }
+    heads["targets"] = TargetHead(features, fusion, 3, parts.get("from_post", False))
     counts = [len(scenes) for scenes in parts["gate"]["scenes"].values()]
     gate = Gate(counts, tower.config.hidden_size, parts["gate"]["reach"])
     return PostNetwork(TextEncoder(text), vision, mlfc, heads, dtype, gate), size

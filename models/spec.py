@@ -5,7 +5,7 @@ from typing import Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, model_validator
 
 DECIMALS = 4  # of the numbers in a result
-Preparation = Literal[1, 2]
+Preparation = Literal[1, 2, 3]
 Precision = Literal["auto", "fp32", "bf16", "fp16"]
 
 
@@ -20,8 +20,13 @@ class BackboneSpec(Strict):
 
 class TextSpec(BackboneSpec):
     window: int = Field(64, ge=8, description="Most tokens read at once.")
+    layers: list[NonNegativeInt] | None = Field(
+        None, min_length=1, description="Only these of the backbone's layers, as for a student."
+    )
     preparation: Preparation = Field(
-        1, description="2 keeps a mark for each handle and site, and reads some emoji in context."
+        1,
+        description="2 keeps a mark for each handle and site, and reads some emoji in context. "
+        "3 also reads markup, rows of stars and stretched words.",
     )
 
 

@@ -1,11 +1,13 @@
 """What moodstream writes: results and errors."""
 
 import json
+from functools import partial
 from typing import Any
 
 import msgspec
 
 from moodstream.feeds.posts import Rejected, to_json
+from moodstream.feeds.tags import tag_columns
 from moodstream.models.spec import DECIMALS
 
 RECORD_VERSION = 1
@@ -50,7 +52,11 @@ class Result(_Output, kw_only=True):
     targets: list[TargetResult] | msgspec.UnsetType = msgspec.UNSET
     emotions: dict[str, float] | msgspec.UnsetType = msgspec.UNSET
     sarcasm: float | msgspec.UnsetType = msgspec.UNSET
+    promotion: float | msgspec.UnsetType = msgspec.UNSET
     image_text: str | msgspec.UnsetType = msgspec.UNSET
+
+    def tag_columns(self) -> dict[str, float]:
+        return tag_columns(partial(getattr, self))
 
 
 class Moment(msgspec.Struct):

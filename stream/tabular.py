@@ -1,11 +1,10 @@
 """Results as the cells of a table, beside the user's own."""
 
 from collections.abc import Iterable
-from typing import Any, get_args
+from typing import Any
 
 from moodstream.feeds.events import id_of, parse_events
 from moodstream.feeds.limits import FeedOptions
-from moodstream.models.post.spec import TagName
 from moodstream.stream.pipeline.in_order import Scored
 from moodstream.stream.records import Failure, Result, VideoResult
 
@@ -30,9 +29,7 @@ def findings(output: Result | Failure | None) -> dict[str, Any]:
         return {"error": f"{output.error.code}: {output.error.message}"}
     found: dict[str, Any] = {"label": output.label, "score": output.score}
     found |= {f"p_{label}": share for label, share in output.probabilities.items()}
-    for name in get_args(TagName):
-        if isinstance(shares := getattr(output, name), dict | float):
-            found |= shares if isinstance(shares, dict) else {name: shares}
+    found |= output.tag_columns()
     found["modalities"] = "+".join(output.modalities)
     found["warnings"] = "; ".join(warning.message for warning in output.warnings)
     if isinstance(output.targets, list):

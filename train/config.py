@@ -7,7 +7,7 @@ from platformdirs import user_cache_path
 from pydantic import Field, field_validator
 
 from moodstream.models.spec import Precision, Strict
-from moodstream.train.configs import WRITTEN
+from moodstream.train.configs import LABELS, WRITTEN
 
 FAULTS_SHOWN = 20
 
@@ -36,12 +36,14 @@ class RunConfig(Strict):
     output: Path
     data_dir: Path = Field(Path("../shared/data"), description="Where the public data sets are.")
     written_dir: Path = Field(WRITTEN, description="Where the project's own posts are.")
+    labels_dir: Path = Field(LABELS, description="Where its labels for public posts are.")
     init: str | None = Field(None, description="Start from this model in place of `model`.")
     stages: dict[str, Stage] = Field(min_length=1)
     batch_size: int = Field(32, gt=0, description="For each process.")
     weight_decay: float = Field(0.01, ge=0)
     patience: int = Field(5, gt=0, description="Epochs without a dev gain that end a stage.")
     change_bits: Literal[4, 8] = Field(8, description="For storing what tuning changed.")
+    rank: int | None = Field(None, gt=0, description="Tune the text backbone by LoRA of this rank.")
     score_test: bool = False
     seed: int = Field(0, ge=0)
     device: str = "auto"

@@ -9,7 +9,7 @@ from omegaconf.errors import OmegaConfBaseException
 from pydantic import ValidationError
 
 from moodstream.train.config import RunConfig, TrainingError
-from moodstream.train.configs import CONFIGS, WRITTEN, packaged_configs
+from moodstream.train.configs import CONFIGS, LABELS, WRITTEN, packaged_configs
 from moodstream.train.post.config import PostConfig
 from moodstream.train.video.config import VideoConfig
 
@@ -24,6 +24,7 @@ def load_config(name: str, overrides: Sequence[str] = ()) -> PostConfig | VideoC
             {
                 "data_dir": str(RunConfig.model_fields["data_dir"].default),
                 "written_dir": str(WRITTEN),
+                "labels_dir": str(LABELS),
                 "output": "runs/" + "+".join(Path(part).stem for part in parts),
             },
             *(_read_yaml(part, Path(), seen=()) for part in parts),

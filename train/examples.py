@@ -1,6 +1,6 @@
 """A labelled post, as the trainer sees it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 SPLITS = ("train", "dev", "test")
@@ -16,8 +16,9 @@ class Example:
     images: tuple[Path | bytes, ...] = ()
     back_translation: str | None = None
     targets: tuple[tuple[str, str], ...] = ()  # each name with its label
-    emotions: tuple[str, ...] | None = None
-    sarcastic: bool | None = None
+    tags: dict[str, tuple[str, ...]] = field(default_factory=dict)  # by head, the classes that hold
+    unnamed: str | None = None  # its verdict on a name that only another window would give
+    unlabelled: bool = False  # it is there for a teacher to label
     twin: str | None = None  # another text, which must get the same verdict
     lent_label: str | None = None  # of the post that its images were taken from
 

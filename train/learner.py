@@ -17,6 +17,7 @@ class Learner(nn.Module, ABC):
         """dev_metrics: each dev set's metric and weight."""
         super().__init__()
         self.dtype, self.dev_metrics = dtype, dev_metrics
+        self._adapters: Any = None
 
     @property
     @abstractmethod
@@ -42,6 +43,9 @@ class Learner(nn.Module, ABC):
 
     def rounded(self, own: dict[str, Tensor], change_bits: int) -> dict[str, Tensor]:
         """The tensors to save. From here on, outputs are those of the model that users get."""
+        if self._adapters:
+            self._adapters.merge_and_unload()
+            self._adapters = None
         stored = round_as_stored(own, self.text, change_bits)
         if len(stored) > len(own):  # the backbone has moved away from its cached outputs
             self.set_text_frozen(False)
@@ -59,13 +63,26 @@ class Learner(nn.Module, ABC):
         if self.text is None:
             return {}
         words = self.text.encoder.get_input_embeddings().weight
-        return self._named(set(self.text.parameters()) - {words})
+        tuned = self._named(set(self.text.parameters()) - {words})
+        if self._adapters:
+            return {name: p for name, p in tuned.items() if "lora_" in name or p.dim() == 1}
+        return tuned
+
+    def add_adapters(self, rank: int) -> None:
+        """From here on, the text backbone's matrices change only by products of this rank."""
+        from peft import LoraConfig, LoraModel  # here, since few runs need it
+
+        if self.text:
+            linear = [n for n, m in self.text.encoder.named_modules() if isinstance(m, nn.Linear)]
+            config = LoraConfig(r=rank, lora_alpha=rank, target_modules=linear)
+            # Not as a child of this module, which would list the backbone twice.
+            vars(self)["_adapters"] = LoraModel(self.text.encoder, config, "default")
 
     def enter_stage(self, stage: Stage) -> None:
         self.requires_grad_(False)
         tuned = self.text_parameters() if stage.text_lr else {}
         if stage.frozen_layers:
-            tuned = {name: p for name, p in tuned.items() if _depth(name) >= stage.frozen_layers}
+            tuned = {name: p for name, p in tuned.items() if layer_of(name) >= stage.frozen_layers}
         for parameter in (self.own_parameters() | tuned).values():
             parameter.requires_grad_(True)
         for module in self.text.modules() if self.text else ():
@@ -77,7 +94,7 @@ class Learner(nn.Module, ABC):
         return {name: value for name, value in self.named_parameters() if value in chosen}
 
 
-def _depth(parameter: str) -> int:
+def layer_of(parameter: str) -> int:
     """The layer that a backbone's parameter is in; -1 for its embeddings."""
     found = re.search(r"\.(\d+)\.", parameter)
     return int(found[1]) if found else -1

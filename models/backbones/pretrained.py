@@ -10,12 +10,14 @@ import transformers
 from PIL import Image
 from tokenizers import Tokenizer
 from torch import Tensor
+from torch.nn import ModuleList
 from transformers import AutoConfig, AutoImageProcessor, AutoModel
 from transformers.utils import cached_file
 
 from moodstream.models.backbones.encoders import ImageEncoder, TextEncoder
 from moodstream.models.backbones.merging import check_merges
 from moodstream.models.spec import BackboneSpec, ImageSpec, TextSpec
+from moodstream.models.store.errors import ModelError
 from moodstream.models.store.hub import from_hub
 from moodstream.models.text.tokens import TextReader
 from moodstream.models.text.windows import Window, padded
@@ -51,6 +53,8 @@ class TextBackbone(TextEncoder):
     def __init__(self, spec: TextSpec) -> None:
         config = load_config(spec)
         super().__init__(pretrained(AutoModel, spec, config=config, dtype=torch.float32))
+        if spec.layers:
+            _keep_layers(self.encoder, spec)
         self.spec = spec
         self.features: int = config.hidden_size
         if not torch.cuda.is_available():
@@ -62,6 +66,17 @@ class TextBackbone(TextEncoder):
         """Returns [windows, length, features]."""
         arrays = padded(windows, length)
         return self(*(torch.from_numpy(array).to(self.encoder.device) for array in arrays))
+
+
+def _keep_layers(encoder: Any, spec: TextSpec) -> None:
+    count = encoder.config.num_hidden_layers
+    if not spec.layers or spec.layers != sorted({*spec.layers} & {*range(count)}):
+        raise ModelError(f"`layers` must rise, and {spec.name} has layers 0 to {count - 1}")
+    name, stack = next(
+        (name, found) for name, found in encoder.named_modules() if isinstance(found, ModuleList)
+    )
+    encoder.set_submodule(name, ModuleList(stack[at] for at in spec.layers))
+    encoder.config.num_hidden_layers = len(spec.layers)
 
 
 class ImageBackbone(ImageEncoder):

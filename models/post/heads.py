@@ -21,7 +21,7 @@ class TagHead(nn.Module):
         self.pooling = AttentionPooling(width)
         self.classifier = nn.Linear(width, classes)
 
-    def forward(self, text: Tokens) -> Tensor:
+    def forward(self, text: Tokens, _post: Tensor) -> Tensor:
         """Returns [batch, classes]."""
         return self.classifier(self.pooling(self.project(text.values), text.mask)).float()
 
@@ -32,12 +32,21 @@ class TargetHead(nn.Module):
     So the pass is the same whichever names are asked about, and however many.
     """
 
-    def __init__(self, features: int, spec: FusionSpec, classes: int) -> None:
+    def __init__(self, features: int, spec: FusionSpec, classes: int, from_post: bool) -> None:
         super().__init__()
         self.project = nn.Linear(features, spec.width)
         self.attend = TransformerLayer(spec)
         self.classifier = nn.Sequential(nn.LayerNorm(spec.width), nn.Linear(spec.width, classes))
+        self.cause = None
+        if from_post:
+            self.cause = nn.Sequential(nn.LayerNorm(spec.width), nn.Linear(spec.width, 1))
 
-    def forward(self, text: Tokens) -> Tensor:
-        """Returns [batch, length, classes]."""
-        return self.classifier(self.attend(self.project(text.values), text.mask)).float()
+    def forward(self, text: Tokens, post: Tensor) -> Tensor:
+        """post: the window's own logits, [batch, classes]. Returns [batch, length, classes]."""
+        values = self.attend(self.project(text.values), text.mask)
+        own = self.classifier(values).float()
+        if self.cause is None:
+            return own
+        # Detached, so that a name which departs from its post does not pull the post along.
+        post = post.detach()[:, None]
+        return post + self.cause(values).float().sigmoid() * (own - post)

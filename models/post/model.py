@@ -35,7 +35,9 @@ class PostModel(PostNetwork):
             for name, head in parts.tags.items()
         }
         if parts.targets:
-            heads["targets"] = TargetHead(features, parts.fusion, len(TARGET_LABELS))
+            heads["targets"] = TargetHead(
+                features, parts.fusion, len(TARGET_LABELS), parts.from_post
+            )
         gate = None
         if parts.gate and image:
             gate = Gate(parts.gate.counts, image.features, parts.gate.reach)

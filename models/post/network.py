@@ -67,16 +67,20 @@ class PostNetwork(nn.Module):
         With a gate, `sentiment` is of the words alone, and `picture` has its own probabilities.
         `states` stands in for `tokens` where a frozen backbone's output is already known.
         """
-        if tokens is not None and self.text is not None:
-            half = self.dtype != torch.float32
-            # Just the backbone: the rest is a small share of the work, and can afford fp32.
-            with torch.autocast(tokens.device.type, self.dtype, half, cache_enabled=False):
-                states = self.text(tokens, mask).float()
+        if tokens is not None:
+            states = self.states(tokens, mask)
         text = None if states is None or mask is None else Tokens(states, mask)
         outputs = self._verdicts(text, picture)
         if text is not None:
-            outputs |= {name: head(text) for name, head in self.heads.items()}
+            outputs |= {name: head(text, outputs["sentiment"]) for name, head in self.heads.items()}
         return outputs
+
+    def states(self, tokens: Tensor, mask: Tensor | None) -> Tensor:
+        assert self.text is not None
+        half = self.dtype != torch.float32
+        # Just the backbone: the rest is a small share of the work, and can afford fp32.
+        with torch.autocast(tokens.device.type, self.dtype, half, cache_enabled=False):
+            return self.text(tokens, mask).float()
 
     def _verdicts(self, text: Tokens | None, picture: Tensor | None) -> dict[str, Tensor]:
         if picture is None or not (self.gate or self.shortcut):

@@ -12,7 +12,7 @@ from moodstream.models.spec import DECIMALS
 from moodstream.models.text.tokens import Place
 from moodstream.models.text.windows import window_weights
 
-Shares = TypeVar("Shares", bound=Any)  # negative, neutral and positive, as an array or a tensor
+Shares = TypeVar("Shares", bound=Any)  # an array or a tensor
 
 
 def sentiment(spec: PostSpec, rows: Sequence[Outputs], inputs: Inputs) -> np.ndarray:
@@ -45,22 +45,38 @@ def read_out(
     return fields
 
 
-def read_target(
-    spec: PostSpec, rows: Sequence[Outputs], places: Sequence[Place]
-) -> dict[str, float] | None:
-    """None if the model cannot tell. A name's places are joined as a post's windows are."""
-    if not (spec.architecture.targets and places):
-        return None
-    shares = target_shares(spec, [rows[at]["targets"][tokens].mean(0) for at, tokens in places])
-    return _by_name(TARGET_LABELS, window_weights(shares, TARGET_LABELS) @ shares)
+def read_targets(
+    spec: PostSpec, rows: Sequence[Outputs], names: Sequence[Sequence[Place]]
+) -> list[dict[str, float] | None]:
+    """The verdict on each name; None if the model cannot tell."""
+    if not (spec.architecture.targets and any(names)):
+        return [None] * len(names)
+    tokens = [row["targets"] for row in rows]
+    found = (name_logits(spec, tokens, places) if places else None for places in names)
+    return [logits and _by_name(TARGET_LABELS, name_shares(spec, logits)) for logits in found]
+
+
+def name_logits(spec: PostSpec, tokens: Sequence[Shares], places: Sequence[Place]) -> list[Shares]:
+    """All that a post says of a name, from the target head's logits for each window's tokens.
+
+    Each place gives a verdict. So does each window without the name, by its first token: the
+    window's feeling, unless that is about a name of its own.
+    """
+    logits = [tokens[window][part].mean(0) for window, part in places]
+    if spec.architecture.from_post:
+        naming = {place.window for place in places}
+        logits += [found[0] for window, found in enumerate(tokens) if window not in naming]
+    return logits
+
+
+def name_shares(spec: PostSpec, logits: ArrayLike) -> np.ndarray:
+    """A name's verdicts are joined as a post's windows are."""
+    shares = _softmax(_calibrated(spec, "targets", logits))
+    return window_weights(shares, TARGET_LABELS) @ shares
 
 
 def tag_shares(spec: PostSpec, name: TagName, logits: ArrayLike) -> np.ndarray:
     return (1 + np.tanh(_calibrated(spec, name, logits) / 2)) / 2
-
-
-def target_shares(spec: PostSpec, logits: ArrayLike) -> np.ndarray:
-    return _softmax(_calibrated(spec, "targets", logits))
 
 
 def _joined(

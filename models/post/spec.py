@@ -1,18 +1,31 @@
 """What a post model is made of: the content of its `model.json`. Imports no torch."""
 
-from typing import Literal, Self
+from collections.abc import Collection
+from typing import Annotated, Literal, Self, get_args
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
+from moodstream.feeds.tags import TAG_HEADS
 from moodstream.models.post.rows import Inputs
 from moodstream.models.spec import ImageSpec, Strict, TextSpec
 
 TARGET_LABELS = ["negative", "neutral", "positive"]
-TagName = Literal["emotions", "sarcasm"]
-
-
+HEADS = ("sentiment", "targets", *TAG_HEADS)
 # Sentiment has a calibration for each kind of input, and every other head has one.
-Calibrated = Literal[Inputs, TagName, "targets"]
+CALIBRATED = (*get_args(Inputs), *HEADS[1:])
+
+
+def _one_of(known: Collection[str]) -> AfterValidator:
+    def checked(name: str) -> str:
+        if name not in known:
+            raise ValueError(f"{name!r} is not one of {', '.join(known)}")
+        return name
+
+    return AfterValidator(checked)
+
+
+TagName = Annotated[str, _one_of(TAG_HEADS)]
+Calibrated = Annotated[str, _one_of(CALIBRATED)]
 
 
 class FusionSpec(Strict):
@@ -64,6 +77,7 @@ class Architecture(Strict):
     fusion: FusionSpec = FusionSpec()
     tags: dict[TagName, TagSpec] = {}
     targets: bool = Field(False, description="A head for the feeling towards each name.")
+    from_post: bool = Field(False, description="A name's verdict starts from the post's.")
     gate: GateSpec | None = Field(None, description="With it words lead, and a picture may add.")
     shortcut: bool = Field(False, description="Or: add the words' and the picture's own logits.")
 
@@ -89,14 +103,16 @@ class Calibration(Strict):
 
 
 class PostSpec(Strict):
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
     kind: Literal["mlfc"] = "mlfc"
     labels: list[str] = Field(min_length=2)
     architecture: Architecture
     calibration: dict[Calibrated, Calibration] = {}
 
     @model_validator(mode="after")
-    def _gate_has_its_classes(self) -> Self:
+    def _parts_have_their_classes(self) -> Self:
         if self.architecture.gate and self.labels != TARGET_LABELS:
             raise ValueError(f"`gate` needs the labels {TARGET_LABELS}")
+        if self.architecture.from_post and self.labels != TARGET_LABELS:
+            raise ValueError(f"`from_post` needs the labels {TARGET_LABELS}")
         return self

@@ -16,10 +16,19 @@ Spec = TypeVar("Spec", PostSpec, VideoSpec)
 SPEC_FILE = "model.json"
 WEIGHTS_FILE = "weights.safetensors"
 SHIPPED = Path(__file__).parents[1] / "shipped"
+ROLES = {"post", "video"}
 
 # Raise it with any change to text preparation, image decoding or windows that can move a result:
 # cached results and cached training features are keyed by it.
 PREPROCESSING_VERSION = 4
+
+
+def built_in_names() -> list[str]:
+    """`shipped` is each role's default. Any other folder beside those two goes by its own name."""
+    return [
+        "shipped",
+        *sorted({file.parent.name for file in SHIPPED.glob(f"*/{SPEC_FILE}")} - ROLES),
+    ]
 
 
 def find_model(name: str, role: Literal["post", "video"]) -> Path:
@@ -28,6 +37,8 @@ def find_model(name: str, role: Literal["post", "video"]) -> Path:
         return SHIPPED / role
     if (folder := Path(name).expanduser()).is_dir():
         return folder
+    if name in built_in_names():
+        return SHIPPED / name
     # Here, because the hub's client takes a third of a second to import.
     from huggingface_hub import snapshot_download
 
@@ -38,8 +49,8 @@ def find_model(name: str, role: Literal["post", "video"]) -> Path:
         return Path(snapshot_download(name, allow_patterns=[SPEC_FILE, WEIGHTS_FILE]))
     except (OSError, ValueError) as error:
         raise ModelError(
-            f"the model {name!r} is not a folder, and the hub did not serve it "
-            f"({type(error).__name__})"
+            f"the model {name!r} is not a folder or built in ({', '.join(built_in_names())}), "
+            f"and the hub did not serve it ({type(error).__name__})"
         ) from None
 
 

@@ -28,12 +28,12 @@ def changes_digest(folder: Path) -> str:
 
 
 def changes_folder(folder: Path, spec: VideoSpec) -> Path:
-    """The shipped video model has no changes of its own. It names the post model's by digest."""
+    """A copy of 0.5's shipped video model has none of its own, and names them by their digest."""
     if spec.shared_text is None:
         return folder
-    for post in (folder.parent / "post", SHIPPED / "post"):
-        if (post / WEIGHTS_FILE).is_file() and changes_digest(post) == spec.shared_text:
-            return post
+    for other in (folder.parent / "post", SHIPPED / "video"):
+        if (other / WEIGHTS_FILE).is_file() and changes_digest(other) == spec.shared_text:
+            return other
     raise ModelError(
         f"{folder} reads words with the post model that was shipped with it: "
         f"put that one in {folder.parent / 'post'}"

@@ -3,6 +3,8 @@
 own.NAME            a parameter: fp16 for a matrix, else fp32
 text.NAME.change    tuned minus pretrained, in steps: int8, or uint8 holding two 4-bit values
 text.NAME.step      the size of a step, for each row
+
+A change of low rank is stored as its two factors, NAME.left and NAME.right, each in that way.
 """
 
 from collections.abc import Mapping
@@ -16,6 +18,10 @@ from torch import Tensor, nn
 from moodstream.models.store.errors import ModelError
 from moodstream.models.store.folder import SPEC_FILE, WEIGHTS_FILE
 
+SMALLEST_FACTORED = 16
+NEGLIGIBLE_ENERGY = 1e-7  # of the strongest direction's: far below what 8 bits lose
+_SIDES = ".left", ".right"
+
 
 def encode_weights(
     own: Mapping[str, Tensor], changes: Mapping[str, Tensor], bits: int
@@ -25,13 +31,33 @@ def encode_weights(
         for name, value in own.items()
     }
     for name, change in changes.items():
-        # Only matrices are large enough to be worth the coarser steps.
-        packed = bits == 4 and change.dim() == 2 and change.shape[1] % 2 == 0
-        step = change.abs().amax(-1, keepdim=True).clamp(min=1e-12) / (7 if packed else 127)
-        steps = (change / step).round().to(torch.int8)
-        tensors[f"text.{name}.change"] = _pack(steps) if packed else steps
-        tensors[f"text.{name}.step"] = step
+        if factors := _factors(change, bits):
+            for side, factor in zip(_SIDES, factors, strict=True):
+                tensors |= _in_steps(name + side, factor, 8)
+        else:
+            tensors |= _in_steps(name, change, bits)
     return tensors
+
+
+def _in_steps(name: str, change: Tensor, bits: int) -> dict[str, Tensor]:
+    # Only matrices are large enough to be worth the coarser steps.
+    packed = bits == 4 and change.dim() == 2 and change.shape[1] % 2 == 0
+    step = change.abs().amax(-1, keepdim=True).clamp(min=1e-12) / (7 if packed else 127)
+    steps = (change / step).round().to(torch.int8).contiguous()
+    return {f"text.{name}.change": _pack(steps) if packed else steps, f"text.{name}.step": step}
+
+
+def _factors(change: Tensor, bits: int) -> tuple[Tensor, Tensor] | None:
+    """[rank, rows] and [rank, columns], if they hold all of the change in fewer bytes."""
+    if change.dim() != 2 or min(change.shape) < SMALLEST_FACTORED:
+        return None
+    if change.shape[0] > change.shape[1]:
+        return found[::-1] if (found := _factors(change.T, bits)) else None
+    # The eigenvectors of the smaller square cost a fraction of a full decomposition.
+    energies, directions = torch.linalg.eigh(change.double() @ change.double().T)
+    left = directions[:, energies > NEGLIGIBLE_ENERGY * energies[-1]].T.float()
+    smaller = 0 < 8 * len(left) * sum(change.shape) < bits * change.numel()
+    return (left, left @ change) if smaller else None
 
 
 def decode_weights(tensors: Mapping[str, Tensor]) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
@@ -45,6 +71,9 @@ def decode_weights(tensors: Mapping[str, Tensor]) -> tuple[dict[str, Tensor], di
             name = name.removesuffix(".change")
             steps = _unpack(value) if value.dtype == torch.uint8 else value
             changes[name] = steps * tensors[f"text.{name}.step"]
+    for name in [key.removesuffix(_SIDES[0]) for key in changes if key.endswith(_SIDES[0])]:
+        left, right = (changes.pop(name + side) for side in _SIDES)
+        changes[name] = left.T @ right
     return own, changes
 
 

@@ -8,6 +8,8 @@ from moodstream.models.spec import Preparation
 from moodstream.models.text.edited import Edited
 from moodstream.models.text.emoji_words import spell_emoji
 from moodstream.models.text.hashtags import split_hashtag
+from moodstream.models.text.markup import read_markup
+from moodstream.models.text.stretched import Rarity, unstretch
 
 _INVISIBLE = re.compile(
     r"\x1b\[[0-9;]{0,32}m|"  # a terminal's colours
@@ -47,9 +49,11 @@ def prepare_text(text: str, version: Preparation = 1) -> str:
     return prepare(text, (), version).text
 
 
-def prepare(text: str, spans: Sequence[Span], version: Preparation) -> Edited:
+def prepare(text: str, spans: Sequence[Span], version: Preparation, rarity: Rarity = len) -> Edited:
     """Likewise, and say what became of these spans of `readable(text)`."""
     edited, name = Edited(readable(text), spans), f" {NAME} " if version > 1 else " "
+    if version > 2:
+        read_markup(edited)
     if not edited.text.isascii():
         spell_emoji(edited, in_context=version > 1)
     edited.replace(_INVISIBLE, "")
@@ -61,6 +65,8 @@ def prepare(text: str, spans: Sequence[Span], version: Preparation) -> Edited:
     edited.replace(_HASHTAG, lambda tag: f" {split_hashtag(tag[1])}")
     # Vocabularies hold few words in capitals, and spell the rest out in fragments.
     edited.replace(_WORD, lambda word: word[0].lower() if word[0].isupper() else word[0])
+    if version > 2:
+        unstretch(edited, rarity)
     edited.replace(_STRETCHED, r"\1\1\1")
     edited.replace(_SPACES, " ")
     edited.replace(_EDGE, "")

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from operator import attrgetter, itemgetter
 from pathlib import Path
 from typing import NamedTuple
@@ -46,7 +46,7 @@ class TextReader:
         """`targets`: for each text, the spans of `readable(text)` that name each of its targets."""
         targets = targets or [()] * len(texts)
         prepared = [
-            prepare(text, [span for spans in own for span in spans], self._preparation)
+            prepare(text, [*chain(*own)], self._preparation, self._token_count)
             for text, own in zip(texts, targets, strict=True)
         ]
         encodings = self._tokenizer.encode_batch(
@@ -67,6 +67,9 @@ class TextReader:
 
     def framed(self, ids: Sequence[int]) -> list[int]:
         return [self._opening, *ids, *self._closing]
+
+    def _token_count(self, word: str) -> int:
+        return len(self.word_tokens([word])[0])
 
     def _tokenised(
         self, text: Edited, encoding: Encoding, targets: Sequence[Sequence[Span]]

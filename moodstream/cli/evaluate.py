@@ -20,6 +20,7 @@ from moodstream.cli.terminal import complain, counter
 from moodstream.feeds.files.entries import Entry
 from moodstream.feeds.files.replacing import replacing
 from moodstream.feeds.posts import to_json
+from moodstream.models.post.spec import HEADS
 from moodstream.stream.errors import StartupError
 from moodstream.stream.media.reader import MediaReader
 from moodstream.stream.pipeline.in_order import listed, score_in_order
@@ -31,7 +32,6 @@ if TYPE_CHECKING:
     from moodstream.cli.labelled import LabelledFile
 
 FIGURES_VERSION = 1
-HEADS: list[str] = ["sentiment", "targets", "emotions", "sarcasm"]
 
 
 @with_settings(ScoringSettings, omit=["max_record_bytes", "post_model", "terms"])

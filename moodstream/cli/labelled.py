@@ -4,15 +4,18 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from msgspec import UNSET
+
 from moodstream.cli.input_file import InputFile
 from moodstream.cli.terminal import complain
 from moodstream.feeds.events import to_events
 from moodstream.feeds.limits import FeedOptions
 from moodstream.feeds.posts import LabelledPost, Rejected, Target, parse_object
+from moodstream.feeds.tags import TAG_FIELDS, TAG_HEADS
 from moodstream.models.post.spec import TARGET_LABELS
 from moodstream.stream.errors import StartupError
 from moodstream.stream.records import Failure, Result
-from moodstream.train.post.labels import emotions_of, label_of, sarcasm_of, targets_of
+from moodstream.train.post.labels import label_of, tags_of, targets_of
 from moodstream.train.scorecard import Case
 
 FAULTS_NAMED = 10
@@ -23,8 +26,7 @@ class Labelled(NamedTuple):
     post: LabelledPost
     label: str | None
     targets: tuple[tuple[str, str], ...]
-    emotions: tuple[str, ...] | None
-    sarcastic: bool | None
+    tags: dict[str, tuple[str, ...]]
 
 
 class LabelledFile:
@@ -45,8 +47,9 @@ class LabelledFile:
             except Rejected as rejected:
                 self._reject(entry.number, rejected.message)
         if not self.posts:
+            fields = ", ".join(f"`{field}`" for field in ("label", *TAG_FIELDS))
             raise StartupError(
-                "no post has a `label`, `emotions`, `sarcastic` or labelled `targets`; "
+                f"no post has a {fields} or labelled `targets`; "
                 "name your column with --column label=HEADER"
             )
 
@@ -86,24 +89,22 @@ class LabelledFile:
                 continue
             answers = [{name: float(name == t.label) for name in TARGET_LABELS} for t in judged]
             yield "targets", Case(*place, label, answers, term, [t.score or 0 for t in judged])
-        if given.emotions is not None:
-            answers = [r.emotions for r in results if isinstance(r.emotions, dict)]
-            if len(answers) == len(results):
-                yield "emotions", Case(*place, {*given.emotions}, answers)
-            self.left_out["emotions that a model does not judge"] += len(answers) < len(results)
-        if given.sarcastic is not None:
-            answers = [{"sarcastic": r.sarcasm} for r in results if isinstance(r.sarcasm, float)]
-            if len(answers) == len(results):
-                yield "sarcasm", Case(*place, {"sarcastic"} if given.sarcastic else set(), answers)
-            self.left_out["sarcasm that a model does not judge"] += len(answers) < len(results)
+        for head, holding in given.tags.items():
+            found = [getattr(result, head) for result in results]
+            if UNSET in found:
+                self.left_out[f"{head} that a model does not judge"] += 1
+                continue
+            first = TAG_HEADS[head].classes[0]
+            answers = [shares if isinstance(shares, dict) else {first: shares} for shares in found]
+            yield head, Case(*place, set(holding), answers)
 
     def _add(self, row: int, post: LabelledPost) -> None:
         for target in post.targets or ():
             if isinstance(target, Target) and target.label is not None:
                 target.label = self._class_of(str(target.label).strip())
         label = (found := label_of(post)) and self._class_of(found)
-        others = targets_of(post), emotions_of(post), sarcasm_of(post)
-        if label is None and others == ((), None, None):
+        others = targets_of(post), tags_of(post)
+        if label is None and not any(others):
             self.left_out["posts without a label"] += 1
         else:
             self.posts.append(Labelled(row, post, label, *others))

@@ -16,11 +16,12 @@ from moodstream.feeds.posts import (
     read_id,
     to_post,
 )
+from moodstream.feeds.tags import TAG_FIELDS
 
 Event = Post | Deleted | Rejected
 Reader = Callable[[Fields, FeedOptions], Iterator[Fields | Deleted]]
 
-USERS_OWN_FIELDS = ("meta", "targets", "label", "back_translation", "emotions", "sarcastic")
+USERS_OWN_FIELDS = ("meta", "targets", "label", "back_translation", *TAG_FIELDS)
 _FEEDS = {
     bluesky: "Bluesky",
     mastodon: "Mastodon",

@@ -10,6 +10,7 @@ from typing import Any, Literal, TypeVar, get_args
 import msgspec
 
 from moodstream.feeds.limits import Limits
+from moodstream.feeds.tags import TAG_HEADS
 
 ErrorCode = Literal[
     "invalid_json",
@@ -82,11 +83,19 @@ class Post(msgspec.Struct):
         return [t if isinstance(t, str) else t.term for t in self.targets or ()]
 
 
-class LabelledPost(Post):
+_TaggedPost: Any = msgspec.defstruct(
+    "TaggedPost",
+    [
+        (tag.field, bool | int | str | None if tag.is_flag else list[str] | None, None)
+        for tag in TAG_HEADS.values()
+    ],
+    bases=(Post,),
+)
+
+
+class LabelledPost(_TaggedPost, Post):
     label: str | int | None = None
     back_translation: str | None = None
-    emotions: list[str] | None = None
-    sarcastic: bool | int | str | None = None
 
 
 class Deleted(msgspec.Struct, kw_only=True):

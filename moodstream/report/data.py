@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import msgspec
 
+from moodstream.feeds.tags import TAG_COLUMNS
 from moodstream.feeds.terms import Terms
 from moodstream.report.heard import Heard, Hearing
 from moodstream.report.periods import Period, Periods
-from moodstream.report.scored import EMOTIONS
 from moodstream.stream.records import DECIMALS
 from moodstream.stream.trends.alarm import HISTORY, Alarm
 from moodstream.stream.trends.counting import MOST_POSTS_READ
@@ -144,7 +144,7 @@ def _tally(opinions: Sequence[_Opinion]) -> Tally:
 def _emotions(opinions: Sequence[_Opinion]) -> dict[str, float]:
     judged = [found.post.feelings for found in opinions if found.post.feelings is not None]
     counts = Counter(feeling for feelings in judged for feeling in feelings)
-    names = (*EMOTIONS, "sarcasm") if judged else ()
+    names = (n for n, tag in TAG_COLUMNS.items() if counts[n] or (judged and tag.reported_at_zero))
     return {name: round(counts[name] / len(judged), DECIMALS) for name in names}
 
 

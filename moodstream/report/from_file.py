@@ -158,7 +158,7 @@ class FilePosts:
             if len(self._scored_with) < len(self._terms.definitions):
                 named += self._terms.found_in(*texts)
         verdicts = [(n, (to := own.get(n, judged)).label, to.score) for n in dict.fromkeys(named)]
-        post = Heard(post_id, None, verdicts, said, feelings_of(judged.emotions, judged.sarcasm))
+        post = Heard(post_id, None, verdicts, said, feelings_of(judged.tags))
         by_tone = tuple(name for name in named if name not in own)
         self._read[key] = _Read(post, entry.number, date, judged.label, judged.score, by_tone)
 

@@ -3,15 +3,16 @@
 import re
 import unicodedata
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import msgspec
 
 from moodstream.feeds.files.tables import column_key
 from moodstream.feeds.posts import Fields
+from moodstream.feeds.tags import TAG_COLUMNS, tag_columns
 from moodstream.stream.records import Result, TargetResult
 
-EMOTIONS = ("anger", "disgust", "fear", "joy", "sadness", "surprise")
 _PREFIX = "moodstream_"
 _GUARD = re.compile(r"^'(?=\s*[=+\-@＝＋－＠])")  # which keeps a spreadsheet from seeing a formula
 
@@ -23,8 +24,7 @@ class Judged(msgspec.Struct):
     score: float | None = None
     terms: list[str] = []
     targets: list[TargetResult] = []
-    emotions: dict[str, float] = {}
-    sarcasm: float = 0
+    tags: dict[str, float] = {}
     transcript: str = ""
     image_text: str = ""
 
@@ -37,6 +37,7 @@ class Refused(NamedTuple):
 
 def of_result(result: Result) -> Judged:
     fields = {name: getattr(result, name, None) for name in Judged.__struct_fields__}
+    fields["tags"] = result.tag_columns()
     return Judged(**{n: v for n, v in fields.items() if v not in (None, msgspec.UNSET)})
 
 
@@ -46,8 +47,9 @@ def of_record(fields: Fields) -> Judged | Refused | None:
         return Refused(str(error.get("message")))
     if "probabilities" not in fields or "label" not in fields:
         return None
+    given = {name: value for name, value in fields.items() if value is not None}
     try:
-        return msgspec.convert({k: v for k, v in fields.items() if v is not None}, Judged)
+        return msgspec.convert(given | {"tags": tag_columns(fields.get)}, Judged)
     except (msgspec.ValidationError, UnicodeError) as error:
         return Refused(str(error))
 
@@ -66,6 +68,12 @@ def of_row(cells: Mapping[str, str]) -> Judged | Refused | None:
         text = unicodedata.normalize("NFKC", text).replace(",", ".").replace("\u2212", "-")
         return float(text) if text.strip() else None
 
+    def probability(text: str) -> float | None:
+        # If the model had no such head, a column of this name is the user's own.
+        with suppress(ValueError):
+            return found if 0 <= (found := number(text) or 0) <= 1 and text else None
+        return None
+
     if not {"modalities", "warnings", "error"} <= cells.keys():
         return None
     if not cell("label"):
@@ -81,8 +89,7 @@ def of_row(cells: Mapping[str, str]) -> Judged | Refused | None:
                 TargetResult(n, label, number(s))
                 for (n, _, label), s in zip(named, scores, strict=False)
             ],
-            {name: found for name in EMOTIONS if (found := number(cell(name))) is not None},
-            number(cell("sarcasm")) or 0,
+            {name: found for name in TAG_COLUMNS if (found := probability(cell(name))) is not None},
             cell("transcript"),
             cell("image_text"),
         )

@@ -10,7 +10,7 @@ import numpy as np
 
 from moodstream.models.images.decoding import LARGE_PIXELS
 from moodstream.models.images.lettering import joined_messages
-from moodstream.models.post.readout import is_settled, read_out, read_target
+from moodstream.models.post.readout import is_settled, read_out, read_targets
 from moodstream.models.post.rows import Outputs, Row, inputs_of, picture_of, windows_to_read
 from moodstream.models.post.spec import PostSpec
 from moodstream.models.runtime.choice import load_runtime
@@ -154,5 +154,5 @@ class PostEngine(Engine):
         fields = read_out(self._spec, outputs, inputs, content.has_words)
         if content.image_text:
             fields["image_text"] = content.image_text
-        targets = [read_target(self._spec, outputs, places) for places in content.text.targets]
+        targets = read_targets(self._spec, outputs, content.text.targets)
         return Verdict(self.ready.model, content.modalities, fields, failed, targets)

@@ -6,6 +6,7 @@ from typing import Annotated, Literal, NamedTuple
 import msgspec
 from aiokafka import ConsumerRecord
 
+from moodstream.feeds.tags import TAG_COLUMNS
 from moodstream.feeds.terms import Terms
 from moodstream.stream.records import Result
 from moodstream.stream.trends.alarm import Episode
@@ -19,8 +20,6 @@ Verdicts = list[tuple[str, str, Score]]  # of each term: its name, label and sco
 # A mention has no Kafka key. The other kinds are told by theirs.
 UNNAMED, CHECKPOINT = b"unnamed", b"checkpoint"
 _ORDERS = 2**20
-# From these probabilities on, a post is taken to show an emotion, or to be sarcastic.
-FELT, SARCASTIC = 0.2, 0.5
 
 
 class Mention(msgspec.Struct):
@@ -85,16 +84,16 @@ def mention_of(result: Result, text: str | None, terms: Terms, chars: int) -> Me
     said = excerpt(
         text, getattr(result, "transcript", None), result.image_text, terms=terms, chars=chars
     )
-    feelings = feelings_of(result.emotions or {}, result.sarcasm or 0)
+    feelings = feelings_of(result.tag_columns())
     return Mention(
         result.id, 0, named, result.label, result.score, own=own, text=said, feelings=feelings
     )
 
 
-def feelings_of(emotions: dict[str, float], sarcasm: float) -> list[str] | None:
-    """None if they were not judged."""
-    felt = [name for name, probability in emotions.items() if probability >= FELT]
-    return felt + ["sarcasm"] * (sarcasm >= SARCASTIC) if emotions else None
+def feelings_of(tags: dict[str, float]) -> list[str] | None:
+    """The columns of the tags that a post shows; None if they were not judged."""
+    shown = [name for name, tag in TAG_COLUMNS.items() if tags.get(name, 0) >= tag.threshold]
+    return shown if tags else None
 
 
 def key_of(post_id: str) -> int:

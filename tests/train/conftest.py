@@ -7,6 +7,9 @@ import pytest
 import yaml
 from PIL import Image
 
+from moodstream.train import whole_run
+from moodstream.train.config_files import load_config
+
 
 @pytest.fixture(autouse=True)
 def toy_setting(own_builds):
@@ -52,3 +55,16 @@ def config_file(tmp_path, backbones, posts):
     }
     (tmp_path / "config.yaml").write_text(yaml.safe_dump(config, sort_keys=False))
     return str(tmp_path / "config.yaml")
+
+
+@pytest.fixture
+def train_on_text(config_file, tmp_path, monkeypatch):
+    monkeypatch.setattr("moodstream.train.post.training.plot_predictions", lambda *_: None)
+    monkeypatch.setattr("moodstream.train.report.RESAMPLES", 2)
+
+    def run(name, *overrides):
+        plain = ["augment=null", "losses.dbcl=0", "model.image=null", "stages.frozen.epochs=0"]
+        whole_run.train(load_config(config_file, [*plain, f"output={tmp_path}/{name}", *overrides]))
+        return tmp_path / name
+
+    return run

@@ -1,17 +1,17 @@
-"""Targets, emotions and sarcasm, from files in which any label may be missing."""
+"""Targets and tags, from files in which any label may be missing."""
 
 import random
+import re
 
 import pytest
 
 import moodstream
-from moodstream.train import whole_run
 from moodstream.train.config import TrainingError
-from moodstream.train.config_files import load_config
 from moodstream.train.examples import Example
 from moodstream.train.post.datasets import read_labelled
 from moodstream.train.post.identity import identity_twins
 from moodstream.train.post.names import joined, renamed
+from moodstream.train.post.respelling import rated, respelled
 
 FEELING = {"good": "positive", "bad": "negative"}
 
@@ -34,26 +34,15 @@ def partly_labelled(count):
         yield {"text": text} | dict([list(labels.items())[at % 4]])
 
 
-@pytest.fixture
-def train(config_file, tmp_path, monkeypatch):
-    monkeypatch.setattr("moodstream.train.post.training.plot_predictions", lambda *_: None)
-    monkeypatch.setattr("moodstream.train.report.RESAMPLES", 2)
-
-    def run(name, *overrides):
-        plain = ["augment=null", "losses.dbcl=0", "model.image=null", "stages.frozen.epochs=0"]
-        whole_run.train(load_config(config_file, [*plain, f"output={tmp_path}/{name}", *overrides]))
-        return tmp_path / name
-
-    return run
-
-
 def judged(folder, *texts):
     with moodstream.load(post_model=folder, precision="fp32") as analyzer:
         return analyzer.score([{"text": text, "targets": ["a", "b"]} for text in texts])
 
 
 @pytest.mark.slow
-def test_each_head_learns_from_its_own_labels_and_outlasts_tuning_for_another(train, write_posts):
+def test_each_head_learns_from_its_own_labels_and_outlasts_tuning_for_another(
+    train_on_text, write_posts
+):
     def check(folder):
         joyful, sarcastic = judged(folder, "good a bad b g c d e", "bad a good b h c d e")
         assert [t.label for t in joyful.targets + sarcastic.targets] == [
@@ -67,26 +56,30 @@ def test_each_head_learns_from_its_own_labels_and_outlasts_tuning_for_another(tr
 
     write_posts(partly_labelled(600))
     schedule = ("stages.tuned={epochs: 6, lr: 0.01, text_dropout: 0}", "patience=9")
-    first = train("first", *schedule)
+    first = train_on_text("first", *schedule)
     assert check(first) == "positive"
     opposite = {"good": "negative", "bad": "positive"}
     write_posts(
         {"text": p["text"], "label": opposite[p["text"].split()[0]]} for p in partly_labelled(300)
     )
-    assert check(train("second", f"init={first}", *schedule)) == "negative"
+    assert check(train_on_text("second", f"init={first}", *schedule)) == "negative"
 
 
 def test_a_spreadsheet_holds_every_kind_of_label(tmp_path):
     rows = [
-        "text,targets,emotions,sarcastic",
-        "a b,A: Negative | b=positive,Anger; grief,yes",
-        "c,,none,",
+        "text,targets,emotions,sarcastic,promotion",
+        "a b,A: Negative | b=positive,Anger; grief,yes,FALSE",
+        "c,,none,,1",
     ]
     (tmp_path / "mine.csv").write_text("\n".join(rows))
     full, calm = read_labelled(tmp_path / "mine.csv", faults := [])
     assert (full.label, full.targets) == (None, (("A", "negative"), ("b", "positive")))
-    assert (full.emotions, full.sarcastic) == (("anger", "sadness"), True)
-    assert (calm.emotions, calm.sarcastic, faults) == ((), None, [])
+    assert full.tags == {
+        "emotions": ("anger", "sadness"),
+        "sarcasm": ("sarcastic",),
+        "promotion": (),
+    }
+    assert (calm.tags, faults) == ({"emotions": (), "promotion": ("promotion",)}, [])
 
 
 @pytest.mark.parametrize(
@@ -94,13 +87,14 @@ def test_a_spreadsheet_holds_every_kind_of_label(tmp_path):
     [
         ({"emotions": ["glee"]}, "unknown emotion 'glee'"),
         ({"sarcastic": "maybe"}, "true or false"),
+        ({"promotion": "SUMMER20"}, "`promotion` is true or false"),
         ({"targets": [{"term": "a", "label": "good"}]}, "'a' has the label 'good'"),
     ],
 )
-def test_a_wrong_label_is_named_with_its_line(train, write_posts, labels, cause):
+def test_a_wrong_label_is_named_with_its_line(train_on_text, write_posts, labels, cause):
     write_posts([{"text": "a"} | labels, *partly_labelled(40)])
     with pytest.raises(TrainingError, match=f":1: .*{cause}"):
-        train("run")
+        train_on_text("run")
 
 
 def test_derived_posts_keep_each_name_with_its_label():
@@ -129,3 +123,55 @@ def test_twins_differ_in_one_word_for_identity():
     assert swapped.twin.startswith("a ") and swapped.twin.endswith(" bakery")
     assert added.twin.startswith("The ") and added.twin.endswith(" driver was rude")
     assert all(made.twin != made.text for made in (swapped, added, framed))
+
+
+@pytest.mark.slow
+def test_a_verdict_in_a_later_window_is_learnt_and_served(train_on_text, write_posts):
+    """Windows hold ten words. `b` takes the feeling for itself, so `a` stays neutral."""
+
+    def post(rng):
+        word, taken = rng.choice(list(FEELING)), rng.random() < 0.5
+        first = ["a", *rng.choices("cde", k=9)]
+        text = " ".join([*first, *["b"] * taken, word, *rng.choices("cde", k=2)])
+        verdicts = {"a": "neutral", "b": FEELING[word]} if taken else {"a": FEELING[word]}
+        targets = [{"term": name, "label": label} for name, label in verdicts.items()]
+        return {"text": text, "label": FEELING[word], "targets": targets, "promotion": taken}
+
+    rng = random.Random(0)
+    plain = [{"text": " ".join(rng.choices("acde", k=10)), "label": "neutral"} for _ in range(100)]
+    write_posts([*plain, *(post(rng) for _ in range(300))])
+    folder = train_on_text(
+        "run", "stages.tuned={epochs: 8, lr: 0.01, text_dropout: 0}", "patience=9"
+    )
+    opening = "a c d e c d e c d e"
+    found = judged(folder, f"{opening} bad c d", f"{opening} good e c", f"{opening} b bad c d")
+    assert [[t.label for t in result.targets] for result in found] == [
+        ["negative"],
+        ["positive"],
+        ["neutral", "negative"],
+    ]
+    assert found[2].promotion > 0.7 > 0.3 > found[0].promotion
+
+
+def test_a_made_up_rating_agrees_with_its_label():
+    posts = [Example("", "positive", "Lovely"), Example("", "negative", "Awful")]
+    shares = [
+        (int(found[1]) / int(found[2]), made.label)
+        for made in rated(posts, 400, random.Random(0))
+        if (found := re.search(r"(\d+) ?(?:/|out of) ?(\d+)", made.text))
+    ]
+    assert len(shares) > 100
+    assert {(share > 0.5, label) for share, label in shares} == {
+        (True, "positive"),
+        (False, "negative"),
+    }
+
+
+def test_a_mask_keeps_the_labels_and_a_tone_tag_turns_praise():
+    swearing = Example("", "negative", "Acme is shit", targets=(("Acme", "negative"),))
+    praise = Example("", "positive", "Love Rival", targets=(("Rival", "positive"),))
+    masked, _, tagged = respelled([swearing, praise], 3, random.Random(0))
+    assert re.fullmatch(r"Acme is sh[*1!][*t]", masked.text)
+    assert (masked.label, masked.targets) == (swearing.label, swearing.targets)
+    assert (tagged.text, tagged.label) == ("Love Rival /s", "negative")
+    assert tagged.targets == (("Rival", "negative"),)

@@ -9,7 +9,7 @@ import torch
 
 from moodstream.models.store.errors import ModelError
 from moodstream.models.store.folder import find_model, read_spec
-from moodstream.models.store.text_changes import changes_folder, stored_changes
+from moodstream.models.store.text_changes import changes_digest
 from moodstream.models.video.spec import VideoSpec
 from moodstream.models.video.utterances import Track, Utterance, Word
 from moodstream.stream.host.protocol import ClipJob, Request
@@ -18,7 +18,6 @@ from moodstream.stream.settings import ScoringSettings
 from moodstream.train import whole_run
 from moodstream.train.config import TrainingError
 from moodstream.train.config_files import load_config
-from moodstream.train.shipping import ship
 from moodstream.train.video.feature_files import read_feature_file
 from moodstream.train.video.items import load_items
 from moodstream.train.video.metrics import figures, fit_ordinal
@@ -128,12 +127,9 @@ def test_fine_tuning_on_a_folder_of_raw_clips(tmp_path):
         error, abs=0.1
     )
 
-    # The tuned folder needs no other, and shipping takes its copy of the backbone out again.
+    # The tuned folder needs no other.
+    assert changes_digest(tmp_path / "run") == changes_digest(find_model("shipped", "video"))
     assert read_spec(tmp_path / "run", VideoSpec).shared_text is None
-    ship(find_model("shipped", "post"), tmp_path / "run", tmp_path / "package")
-    shipped = tmp_path / "package" / "video"
-    assert stored_changes(shipped) == {}
-    assert changes_folder(shipped, read_spec(shipped, VideoSpec)) == tmp_path / "package" / "post"
 
 
 def entries(folder, content):

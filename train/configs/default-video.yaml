@@ -1,6 +1,7 @@
-# The shipped video model: all three branches, over the frozen text backbone of `default`.
+# The shipped video model: all three branches, over the frozen text backbone of `default-mix`.
 kind: abgru
-text_from: runs/default
+text_from: runs/default-mix
+scenes_from: runs/default
 model:
   encoders:
     text:

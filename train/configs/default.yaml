@@ -1,8 +1,8 @@
-# The shipped model: `default-mix`, whose reading of words stays as it is, learning to use pictures.
+# The shipped model: `default-hard`, whose reading of words stays as it is, learning to use pictures.
 extends: default-text
-init: runs/default-mix
+init: runs/default-hard
 model:
-  text: {window: 96, preparation: 2}
+  text: {window: 96, preparation: 3}
   image:
     name: google/siglip2-base-patch16-224
     revision: 75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2
@@ -20,7 +20,9 @@ data:
     train: ${data_dir}/mvsa-single/train.jsonl
     dev: ${data_dir}/mvsa-single/dev.jsonl
     balance: 0
-    per_epoch: 9000
+    limit: 672
+    dev_limit: 150
+    per_epoch: 2700
     metric: weighted_f1
   # MVSA calls most ordinary photos positive. Beside these tweets, a picture counts only where
   # its post's label and the gate's scenes agree.
@@ -30,34 +32,31 @@ data:
     derive: with_pictures
     pictures: mvsa
     neutral_share: 0.2
-    limit: 2500
-    per_epoch: 12000
-    dev_limit: 400
+    limit: 1000
+    per_epoch: 3000
+    dev_limit: 150
     balance: 0
     metric: macro_recall
-  # Likewise for other ways of writing, or the fusion would hold back only beside old tweets.
-  written:
-    train:
-      - ${written_dir}/service.jsonl
-      - ${written_dir}/brands.jsonl
-      - ${written_dir}/daily-european.jsonl
-      - ${written_dir}/daily-japanese-portuguese.jsonl
+  # Likewise beside what customers write, or the fusion would hold back only beside old tweets.
+  real:
+    train: ["${labels_dir}/round-1", "${labels_dir}/round-3"]
+    dev: ${labels_dir}/dev
     derive: with_pictures
     pictures: mvsa
     neutral_share: 0.2
-    short_share: 0.5
-    limit: 3500
-    dev_limit: 100
+    short_share: 0.3
+    limit: 3000
+    per_epoch: 9000
+    dev_limit: 300
     balance: 0
-    weight: 0.3
   openings:
     sources: [mvsa, pictured]
     derive: with_pictures
     pictures: mvsa
     neutral_share: 0.2
     short_share: 1
-    limit: 3000
-    per_epoch: 4500
+    limit: 2000
+    per_epoch: 3000
     dev_limit: 50
     balance: 0
     weight: 0.1

@@ -6,9 +6,9 @@ model:
   shortcut: true
 data:
   pictured: null
-  written: null
+  real: null
   openings: null
-  mvsa: {per_epoch: null, test: "${data_dir}/mvsa-single/test.jsonl"}
+  mvsa: {per_epoch: null, limit: null, dev_limit: null, test: "${data_dir}/mvsa-single/test.jsonl"}
 losses: {supcon: 0.1}
 stages:
   frozen: {epochs: 3, lr: 1.0e-3}

@@ -8,9 +8,9 @@ from scipy.optimize import minimize
 from scipy.special import log_expit, log_softmax
 
 from moodstream.models.post.rows import Inputs, Outputs
-from moodstream.models.post.spec import Calibrated, Calibration
+from moodstream.models.post.spec import CALIBRATED, Calibrated, Calibration, PostSpec
 from moodstream.train.post.config import DataSet
-from moodstream.train.post.evaluation import Head, logits_and_truth
+from moodstream.train.post.evaluation import logits_and_truth
 from moodstream.train.post.metrics import class_weights
 from moodstream.train.post.rows import RowSets
 
@@ -19,12 +19,12 @@ PRIOR_POSTS = 3
 
 
 def calibrate(
-    dev: RowSets, outputs: dict[str, list[Outputs]], specs: dict[str, DataSet]
+    model: PostSpec, dev: RowSets, outputs: dict[str, list[Outputs]], specs: dict[str, DataSet]
 ) -> dict[Calibrated, Calibration]:
     parts = defaultdict(list)
     for name, rows in dev.items():
-        for calibrated in get_args(Calibrated) if specs[name].calibrates else ():
-            head: Head = "sentiment" if calibrated in get_args(Inputs) else calibrated
+        for calibrated in CALIBRATED if specs[name].calibrates else ():
+            head = "sentiment" if calibrated in get_args(Inputs) else calibrated
             # A gated picture has no calibration of its own: its post takes that of text.
             chosen = [
                 at
@@ -32,7 +32,7 @@ def calibrate(
                 if head != "sentiment" or (row.inputs == calibrated and "picture" not in found)
             ]
             logits, truth = logits_and_truth(
-                head, [rows[at] for at in chosen], [outputs[name][at] for at in chosen]
+                model, head, [rows[at] for at in chosen], [outputs[name][at] for at in chosen]
             )
             if len(truth):
                 even = np.full(len(truth), 1 / len(truth))

@@ -17,26 +17,33 @@ from moodstream.models.post.spec import TARGET_LABELS
 from moodstream.train.config import TrainingError, raise_faults
 from moodstream.train.examples import SPLITS, Example, Splits
 from moodstream.train.label_files import NEUTRAL_WITHIN, mmsa_rows
+from moodstream.train.labelling.files import any_of, joined_to_posts, label_files
 from moodstream.train.post import derived
 from moodstream.train.post.config import DataSet, PostConfig
-from moodstream.train.post.identity import identity_twins
-from moodstream.train.post.labels import emotions_of, label_of, sarcasm_of, targets_of
+from moodstream.train.post.identity import identity_frames, identity_twins
+from moodstream.train.post.labels import label_of, tags_of, targets_of
 from moodstream.train.post.mvsa import read_mvsa
-from moodstream.train.post.names import joined, label_from_targets, renamed
+from moodstream.train.post.names import joined, label_from_targets, renamed, with_other_names
+from moodstream.train.post.respelling import rated, respelled
 from moodstream.train.sampling import at_most
 
 # Not the run's seed: runs with different seeds must share their splits to be compared.
 SPLIT_SEED = 0
 # These make as many examples as are asked for.
-_MAKERS = {"renamed": renamed, "joined": joined, "identity_twins": identity_twins}
+_MAKERS = {
+    "renamed": renamed,
+    "joined": joined,
+    "identity_twins": identity_twins,
+    "identity_frames": identity_frames,
+    "rated": rated,
+    "respelled": respelled,
+}
 
 
 def load_data(config: PostConfig, labels: list[str] | None) -> tuple[dict[str, Splits], list[str]]:
     """Return each data set's splits, and the labels: those given, else those in training."""
     faults: list[str] = []
-    data = {
-        name: _read_splits(spec, config.score_test, faults) for name, spec in config.data.items()
-    }
+    data = {name: _read_splits(spec, config, faults) for name, spec in config.data.items()}
     given = (e.label for splits in data.values() for e in splits.get("train", ()))
     found = {label.casefold(): label for label in given if label}
     labels = labels or sorted(found.values()) or TARGET_LABELS
@@ -50,11 +57,20 @@ def load_data(config: PostConfig, labels: list[str] | None) -> tuple[dict[str, S
             f"the class out with labels=[{','.join(x for x in labels if x not in empty)}]"
         )
     epochs = sum(stage.epochs for stage in config.stages.values())
-    return {name: _derive(name, spec, data, epochs) for name, spec in config.data.items()}, labels
+    made: dict[str, Splits] = {}
+    # Lenders first: only the pictures that they keep are lent, and so need features.
+    for name, spec in sorted(config.data.items(), key=lambda item: item[1].pictures is not None):
+        made[name] = _derive(name, spec, data, made.get(spec.pictures or ""), epochs)
+    return {name: made[name] for name in config.data}, labels
 
 
 def read_labelled(
-    path: Path, faults: list[str], columns: dict[str, str] | None = None, **layout: str | None
+    path: Path,
+    faults: list[str],
+    columns: dict[str, str] | None = None,
+    *,
+    texts_only: bool = False,
+    **layout: str | None,
 ) -> list[Example]:
     """`layout`: the `records`, `encoding` and `sheet` of a `PostFile`."""
     examples: list[Example] = []
@@ -64,7 +80,7 @@ def read_labelled(
             for entry in PostFile(file, str(path), options, None, columns, **layout).posts():
                 place = f"{path}:{entry.number}"
                 try:
-                    examples += _examples(entry, place, path.parent, options)
+                    examples += _examples(entry, place, path.parent, options, texts_only)
                 except (Rejected, MediaError) as error:
                     faults.append(f"{place}: {error}")
     except FileError as error:
@@ -74,16 +90,20 @@ def read_labelled(
     return examples
 
 
-def _examples(entry: Entry, place: str, folder: Path, options: FeedOptions) -> Iterator[Example]:
+def _examples(
+    entry: Entry, place: str, folder: Path, options: FeedOptions, texts_only: bool
+) -> Iterator[Example]:
     if entry.fault:
         raise entry.fault
     for post in to_events(parse_object(entry.record, options), options, LabelledPost):
         if isinstance(post, Rejected):
             raise post
-        if isinstance(post, LabelledPost):
+        if isinstance(post, LabelledPost) and texts_only:
+            yield from [Example(place, None, post.text, unlabelled=True)] if post.text else ()
+        elif isinstance(post, LabelledPost):
             images = tuple(_find_image(medium, folder, options) for medium in post.images or ())
-            label, others = label_of(post), (targets_of(post), emotions_of(post), sarcasm_of(post))
-            if label is None and others == ((), None, None):
+            label, others = label_of(post), (targets_of(post), tags_of(post))
+            if label is None and not any(others):
                 raise Rejected("invalid_field", "the post has no `label`")
             yield Example(place, label, post.text, images, post.back_translation, *others)
 
@@ -98,12 +118,17 @@ def _find_image(medium: Medium, folder: Path, limits: Limits) -> Path | bytes:
     return file
 
 
-def _read_splits(spec: DataSet, with_test: bool, faults: list[str]) -> Splits:
-    def read(file: Path) -> list[Example]:
+def _read_splits(spec: DataSet, config: PostConfig, faults: list[str]) -> Splits:
+    def read(file: Path | list[Path]) -> list[Example]:
+        if isinstance(file, list):
+            return [example for each in file for example in read(each)]
+        if files := label_files(file):
+            return [e for each in files for e in joined_to_posts(each, config.data_dir)]
         layout = {"records": spec.records, "encoding": spec.encoding, "sheet": spec.sheet}
-        return read_labelled(file, faults, spec.columns, **layout)
+        return read_labelled(file, faults, spec.columns, texts_only=spec.unlabelled, **layout)
 
     splits: Splits = {}
+    with_test = config.score_test
     try:
         if spec.mvsa is not None:
             rest, splits["test"] = _hold_out(read_mvsa(spec.mvsa, faults), 1 / 10)
@@ -111,12 +136,11 @@ def _read_splits(spec: DataSet, with_test: bool, faults: list[str]) -> Splits:
         if spec.mmsa is not None:
             splits = _transcripts(spec.mmsa, faults)
         if spec.train is not None:
-            files = spec.train if isinstance(spec.train, list) else [spec.train]
-            splits["train"] = [e for file in files for e in read(file)]
-            if spec.dev is None:
-                splits["train"], splits["dev"] = _hold_out(splits["train"], spec.dev_share)
-            else:
+            splits["train"] = read(spec.train)
+            if spec.dev is not None:
                 splits["dev"] = read(spec.dev)
+            elif not spec.unlabelled:
+                splits["train"], splits["dev"] = _hold_out(splits["train"], spec.dev_share)
         if spec.test is not None and with_test:
             splits["test"] = read(spec.test)
     except OSError as error:
@@ -166,11 +190,16 @@ def _match_labels(splits: Splits, labels: list[str], faults: list[str]) -> Split
     }
 
 
-def _derive(name: str, spec: DataSet, data: dict[str, Splits], epochs: int) -> Splits:
+def _derive(
+    name: str, spec: DataSet, data: dict[str, Splits], lent: Splits | None, epochs: int
+) -> Splits:
     splits, origins = {}, [data[source] for source in spec.sources or [name]]
     for split in (split for split in SPLITS if any(split in found for found in origins)):
         rng = random.Random(f"{SPLIT_SEED}{name}{split}")
         examples = [example for found in origins for example in found.get(split, ())]
+        if spec.without:
+            unwanted = any_of(spec.without)
+            examples = [e for e in examples if not unwanted.search(e.text or "")]
         limit = spec.dev_limit if split == "dev" and spec.dev_limit else spec.limit
         if split == "train" and spec.per_epoch:
             limit = limit or spec.per_epoch * epochs  # no more would ever be drawn
@@ -184,11 +213,14 @@ def _derive(name: str, spec: DataSet, data: dict[str, Splits], epochs: int) -> S
         elif spec.derive == "label_from_targets":
             examples = label_from_targets(examples)
         elif spec.pictures is not None:
-            lender = data[spec.pictures].get(split, [])
+            lender = (lent or data[spec.pictures]).get(split, [])
             share = spec.neutral_share if split == "train" else 1
             examples = derived.with_pictures(examples, lender, share, rng)
             if split == "train" and spec.short_share:
                 examples = derived.shortened(examples, spec.short_share, rng)
+        if split == "train" and spec.renamed_share:
+            share = spec.renamed_share
+            examples = [with_other_names(e, rng) if rng.random() < share else e for e in examples]
         if not examples:
             raise TrainingError(f"the data set {name!r} has no posts for its {split} split")
         splits[split] = examples

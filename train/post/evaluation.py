@@ -1,16 +1,14 @@
 """Each head's predictions beside its labels, from rows joined as the service joins them."""
 
-from itertools import groupby
-from typing import Literal, NamedTuple, get_args
+from typing import NamedTuple
 
 import numpy as np
 
-from moodstream.models.post.readout import sentiment, tag_shares, target_shares
+from moodstream.feeds.tags import TAG_HEADS
+from moodstream.models.post.readout import name_logits, name_shares, sentiment, tag_shares
 from moodstream.models.post.rows import Outputs
-from moodstream.models.post.spec import PostSpec, TagName
-from moodstream.train.post.rows import LabelledRow
-
-Head = Literal["sentiment", "targets", TagName]
+from moodstream.models.post.spec import PostSpec
+from moodstream.train.post.rows import LabelledRow, by_post, names_of
 
 
 class Predictions(NamedTuple):
@@ -20,16 +18,17 @@ class Predictions(NamedTuple):
 
 
 def logits_and_truth(
-    head: Head, rows: list[LabelledRow], outputs: list[Outputs]
+    spec: PostSpec, head: str, rows: list[LabelledRow], outputs: list[Outputs]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Of the rows, or for `targets` the names, that have a label for this head."""
-    pairs: list[tuple[np.ndarray, object]] = []
-    for row, found in zip(rows, outputs, strict=True):
-        if head == "targets":
-            pairs += [(found[head][tokens].mean(0), label) for tokens, label in row.targets]
-        elif (truth := row.label if head == "sentiment" else row.tags.get(head)) is not None:
-            pairs.append((found[head], truth))
-    return np.array([logits for logits, _ in pairs]), np.array([truth for _, truth in pairs])
+    """Before calibration, of all that has a label for this head."""
+    if head in TAG_HEADS:
+        pairs = [
+            (o[head], r.tags[head]) for r, o in zip(rows, outputs, strict=True) if head in r.tags
+        ]
+        return np.array([logits for logits, _ in pairs]), np.array([truth for _, truth in pairs])
+    # Joined first: a long post's label says nothing of any one window.
+    found = predict(spec.model_copy(update={"calibration": {}}), rows, outputs).get(head)
+    return (np.log(found.probabilities), found.truth) if found else (np.empty(0), np.empty(0))
 
 
 def predict(
@@ -37,19 +36,22 @@ def predict(
 ) -> dict[str, Predictions]:
     """For each head that these rows have labels for."""
     predicted = {}
-    labelled = [at for at, row in enumerate(rows) if row.label is not None]
-    if posts := [list(found) for _, found in groupby(labelled, lambda at: rows[at].post)]:
-        joined = [(rows[found[0]], [outputs[at] for at in found]) for found in posts]
+    posts = [(rows[p.start : p.stop], outputs[p.start : p.stop]) for p in by_post(rows)]
+    if labelled := [(post[0], found) for post, found in posts if post[0].label is not None]:
         predicted["sentiment"] = Predictions(
-            np.array([row.label for row, _ in joined]),
-            np.stack([sentiment(spec, found, row.inputs) for row, found in joined]),
-            np.stack([np.mean([o["representation"] for o in found], 0) for _, found in joined]),
+            np.array([row.label for row, _ in labelled]),
+            np.stack([sentiment(spec, found, row.inputs) for row, found in labelled]),
+            np.stack([np.mean([o["representation"] for o in found], 0) for _, found in labelled]),
         )
-    for head in get_args(Head)[1:]:
-        logits, truth = logits_and_truth(head, rows, outputs)
+    names = [
+        (label, name_shares(spec, name_logits(spec, [o["targets"] for o in found], places)))
+        for post, found in posts
+        for places, label in names_of(post)
+    ]
+    if names:
+        predicted["targets"] = Predictions(*map(np.array, zip(*names, strict=True)))
+    for head in TAG_HEADS:
+        logits, truth = logits_and_truth(spec, head, rows, outputs)
         if len(truth):
-            shares = (
-                target_shares(spec, logits) if head == "targets" else tag_shares(spec, head, logits)
-            )
-            predicted[head] = Predictions(truth, shares)
+            predicted[head] = Predictions(truth, tag_shares(spec, head, logits))
     return predicted

@@ -30,7 +30,7 @@ def identity_twins(examples: list[Example], count: int, rng: random.Random) -> l
         rf"\b(?:{'|'.join(sorted(group_of, key=len, reverse=True))})\b", re.IGNORECASE | re.ASCII
     )
     adjectives = [group for group in english if group.get("before_nouns")]
-    labelled = [replace(e, targets=(), emotions=None, sarcastic=None) for e in examples if e.label]
+    labelled = [replace(e, targets=(), tags={}, unnamed=None) for e in examples if e.label]
     naming, peopled = (
         [(e, found) for e in labelled if (found := pattern.search(e.text or ""))]
         for pattern in (known, _PERSON)
@@ -47,6 +47,11 @@ def identity_twins(examples: list[Example], count: int, rng: random.Random) -> l
             made.append(_twinned(example, found.end(), found.end(), f"{word} "))
         made.append(_from_a_frame(rng))
     return made
+
+
+def identity_frames(_: list[Example], count: int, rng: random.Random) -> list[Example]:
+    """Frames alone. They cost little, and a word counts for most where it is all that is said."""
+    return [_from_a_frame(rng) for _ in range(count)]
 
 
 def _twinned(example: Example, start: int, end: int, new: str) -> Example:

@@ -1,20 +1,9 @@
 """A post's labels for each head, as people write them."""
 
 from moodstream.feeds.posts import LabelledPost, Rejected, Target
+from moodstream.feeds.tags import TAG_HEADS, Tag
 from moodstream.models.post.spec import TARGET_LABELS
 
-# Ekman's six, with the finer emotions that GoEmotions (Demszky et al. 2020) files under each.
-EMOTIONS = {
-    "anger": "annoyance disapproval",
-    "disgust": "",
-    "fear": "nervousness",
-    "joy": "admiration amusement approval caring desire excitement gratitude love optimism pride "
-    "relief",
-    "sadness": "disappointment embarrassment grief remorse",
-    "surprise": "confusion curiosity realization",
-}
-_EMOTION_OF = {name: main for main, finer in EMOTIONS.items() for name in (main, *finer.split())}
-_NO_EMOTION = {"neutral", "none", "trust", "anticipation"}
 _ANSWERS = dict.fromkeys(("true", "yes", "1"), True) | dict.fromkeys(("false", "no", "0"), False)
 
 
@@ -37,19 +26,25 @@ def targets_of(post: LabelledPost) -> tuple[tuple[str, str], ...]:
     return tuple(labelled.items())
 
 
-def emotions_of(post: LabelledPost) -> tuple[str, ...] | None:
-    if post.emotions is None:
-        return None
-    given = {name.strip().lower() for name in post.emotions} - _NO_EMOTION
-    if unknown := given - _EMOTION_OF.keys():
-        known = ", ".join(EMOTIONS)
-        raise Rejected("invalid_field", f"unknown emotion {min(unknown)!r}; use {known} or none")
-    return tuple(sorted({_EMOTION_OF[name] for name in given}))
+def tags_of(post: LabelledPost) -> dict[str, tuple[str, ...]]:
+    """For each head that the post has a label for, the classes that hold."""
+    return {
+        name: _flag(tag, given) if tag.is_flag else _classes(tag, given)
+        for name, tag in TAG_HEADS.items()
+        if (given := getattr(post, tag.field)) not in (None, "")
+    }
 
 
-def sarcasm_of(post: LabelledPost) -> bool | None:
-    if post.sarcastic in (None, ""):
-        return None
-    if (answer := _ANSWERS.get(str(post.sarcastic).strip().lower())) is None:
-        raise Rejected("invalid_field", f"`sarcastic` is true or false, not {post.sarcastic!r}")
-    return answer
+def _flag(tag: Tag, given: object) -> tuple[str, ...]:
+    if (answer := _ANSWERS.get(str(given).strip().lower())) is None:
+        raise Rejected("invalid_field", f"`{tag.field}` is true or false, not {given!r}")
+    return tag.classes if answer else ()
+
+
+def _classes(tag: Tag, given: list[str]) -> tuple[str, ...]:
+    names = {name.strip().lower() for name in given} - {"none"}
+    if unknown := names - {*tag.classes, *tag.finer}:
+        kind, known = tag.field.removesuffix("s"), ", ".join(tag.classes)
+        raise Rejected("invalid_field", f"unknown {kind} {min(unknown)!r}; use {known} or none")
+    holding = {tag.finer.get(name, name) for name in names}
+    return tuple(name for name in tag.classes if name in holding)

@@ -22,14 +22,19 @@ from moodstream.train.post.losses import (
     Tensors,
     drift,
     head_loss,
+    joined_logits,
     labelled_logits,
+    target_loss,
     twin_loss,
 )
 from moodstream.train.post.metrics import average_precision, measure
-from moodstream.train.post.rows import LabelledRow, RowSets, class_shares
+from moodstream.train.post.rows import LabelledRow, RowSets, by_post, class_shares
+from moodstream.train.post.teacher import Teacher, with_states
 from moodstream.train.sampling import shuffled_batches, take_turns
 
 EVALUATION_BATCH = 64
+# A long post is taught in parts of so many windows, so that a batch stays small.
+JOINED_WINDOWS = 4
 
 
 class PostLearner(Learner):
@@ -41,13 +46,14 @@ class PostLearner(Learner):
         rows: dict[str, RowSets],
     ) -> None:
         super().__init__(
-            model.dtype, {name: (s.metric, s.weight) for name, s in config.data.items()}
+            model.dtype, {name: (s.metric, s.weight) for name, s in config.labelled.items()}
         )
         self.model, self.features, self.config, self.rows = model, features, config, rows
         self.objective = Objective(config.losses, model.spec.architecture.fusion.width)
         # Logit adjustment (Menon et al. 2021): the loss is told each set's class mix, so the
         # model need not learn it.
         self._log_priors = {name: self._log_prior(name) for name in config.data}
+        self._teacher = Teacher(config.teacher, model) if config.teacher else None
         self._before: dict[int, Outputs] = {}  # by the id of a row
 
     def _log_prior(self, name: str) -> tuple[Tensor, Tensor]:
@@ -55,7 +61,8 @@ class PostLearner(Learner):
         rows, spec = self.rows["train"][name], self.config.data[name]
         labels = [row.label for row in rows if row.label is not None]
         posts = class_shares(labels, len(self.model.spec.labels), spec.per_class)
-        targets = class_shares([t for row in rows for _, t in row.targets], len(TARGET_LABELS))
+        verdicts = [verdict for row in rows if not row.number for _, verdict in row.targets]
+        targets = class_shares(verdicts, len(TARGET_LABELS))
         logs = (
             torch.tensor(spec.balance * np.log(s), dtype=torch.float32) for s in (posts, targets)
         )
@@ -102,12 +109,14 @@ class PostLearner(Learner):
         config, drawn = self.config, []
         for name, rows in self.rows["train"].items():
             spec = config.data[name]
+            posts = [rows[part.start : part.stop] for part in by_post(rows, JOINED_WINDOWS)]
             for label in sorted({row.label for row in rows}, key=str):
-                pool = [row for row in rows if row.label == label]
+                pool = [post for post in posts if post[0].label == label]
                 count = min(spec.per_class or len(pool), len(pool))
-                count = round(count * (spec.per_epoch or len(rows)) / len(rows))
+                count = round(count * (spec.per_epoch or len(posts)) / len(posts))
                 drawn += take_turns(pool, count, f"{config.seed} {name}", epoch)
-        return shuffled_batches(drawn, _length, config.batch_size, f"{config.seed} {epoch}")
+        batches = shuffled_batches(drawn, _length, config.batch_size, f"{config.seed} {epoch}")
+        return [[row for post in batch for row in post] for batch in batches]
 
     def dev_score(self, name: str) -> float:
         """The mean over the heads that the set has labels for."""
@@ -136,6 +145,16 @@ class PostLearner(Learner):
             losses = [
                 self._row_loss(row, found) for row, found in zip(batch, outputs, strict=False)
             ]
+            if self._teacher:
+                losses += self._teacher.losses(windows[: len(batch)], outputs, weights)
+            for part in by_post(batch, JOINED_WINDOWS):
+                post, found = batch[part.start : part.stop], outputs[part.start : part.stop]
+                prior = self._log_priors[post[0].data_set][1]
+                losses.append(weights.targets * target_loss(self.model.spec, post, found, prior))
+                if not post[0].image_keys:
+                    # The label is the whole post's: its filler need not show it.
+                    whole = joined_logits([f["sentiment"] for f in found], self.model.spec.labels)
+                    outputs[part.start : part.stop] = [f | {"sentiment": whole} for f in found]
             for at, twin in zip(twinned, twins, strict=True):
                 losses.append(
                     weights.twins * twin_loss(outputs[at]["sentiment"], twin["sentiment"])
@@ -156,7 +175,7 @@ class PostLearner(Learner):
         )
 
     def _row_loss(self, row: LabelledRow, outputs: Tensors) -> Tensor:
-        loss = head_loss(row, outputs, self._log_priors[row.data_set][1], self.config.losses)
+        loss = head_loss(row, outputs, self._log_priors[row.data_set][0], self.config.losses)
         for head, before in self._before.get(id(row), {}).items():
             moved = drift(head, outputs[head], torch.from_numpy(before).to(loss.device))
             loss = loss + self.config.losses.keep * moved
@@ -187,7 +206,9 @@ class PostLearner(Learner):
             given = self.features.text([windows[at] for at in indices], length) if length else {}
             if images[indices[0]]:
                 given["picture"] = torch.stack([rows[at].picture for at in indices])
-            outputs.append(self.model(**{name: v.to(device) for name, v in given.items()}))
+            given = {name: value.to(device) for name, value in given.items()}
+            keeps = bool(self._teacher and self.training and length)
+            outputs.append(with_states(self.model, given) if keeps else self.model(**given))
         return batches, outputs
 
     def _pictures(self, images: list[list[bytes]]) -> list[Tensor | None]:
@@ -199,8 +220,8 @@ class PostLearner(Learner):
         return [picture_of(next(frames)) if keys else None for keys in images]
 
 
-def _length(row: LabelledRow) -> int:
-    return max(len(row.window), len(row.translated_window), len(row.twin))
+def _length(post: list[LabelledRow]) -> int:
+    return max(len(w) for row in post for w in (row.window, row.translated_window, row.twin))
 
 
 def _view(keys: list[bytes], epoch: int) -> bytes:

@@ -1,16 +1,18 @@
 """MLFC's cross-entropy with the paper's three contrastive terms, and the other heads' losses."""
 
-from typing import get_args
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from moodstream.feeds.tags import TAG_HEADS
 from moodstream.kernels.supcon import supcon
-from moodstream.models.post.readout import with_picture
-from moodstream.models.post.spec import TagName
+from moodstream.models.post.readout import name_logits, with_picture
+from moodstream.models.post.spec import TARGET_LABELS, PostSpec
+from moodstream.models.text.windows import window_weights
 from moodstream.train.post.config import Losses
-from moodstream.train.post.rows import LabelledRow
+from moodstream.train.post.rows import LabelledRow, names_of
 
 Tensors = dict[str, Tensor]
 # Behind a closed gate a label can be impossible, and its loss must stay finite.
@@ -67,16 +69,33 @@ def labelled_logits(row: LabelledRow, outputs: Tensors) -> Tensor:
     return (with_picture(outputs["sentiment"].softmax(0), outputs["picture"]) + LEAST_SHARE).log()
 
 
-def head_loss(row: LabelledRow, outputs: Tensors, target_prior: Tensor, weights: Losses) -> Tensor:
-    """Of one row's labels for the heads beside MLFC."""
+def joined_logits(logits: Sequence[Tensor], labels: Sequence[str]) -> Tensor:
+    """Several verdicts as one, with the weights that the service would give them."""
+    if len(logits) == 1:
+        return logits[0]
+    logs = torch.stack([*logits]).log_softmax(1)
+    weights = window_weights(logs.detach().exp().double().cpu().numpy(), labels)
+    return (logs + logs.new_tensor(weights).log()[:, None]).logsumexp(0)
+
+
+def target_loss(
+    spec: PostSpec, post: Sequence[LabelledRow], outputs: Sequence[Tensors], prior: Tensor
+) -> Tensor:
+    """Of the verdicts on a post's names, each from all of its windows."""
+    if not (names := list(names_of(post))):
+        return prior.new_zeros(())
+    tokens = [found["targets"] for found in outputs]
+    verdicts = [joined_logits(name_logits(spec, tokens, at), TARGET_LABELS) for at, _ in names]
+    truth = torch.tensor([label for _, label in names], device=prior.device)
+    # The names of one post are less than independent examples, and more than one.
+    return len(names) ** 0.5 * functional.cross_entropy(torch.stack(verdicts) + prior, truth)
+
+
+def head_loss(row: LabelledRow, outputs: Tensors, prior: Tensor, weights: Losses) -> Tensor:
+    """Of the labels that each window has to itself. `prior` is that of the posts' labels."""
     loss = outputs["sentiment"].new_zeros(())
-    if row.targets:
-        logits = torch.stack([outputs["targets"][tokens].mean(0) for tokens, _ in row.targets])
-        truth = torch.tensor([label for _, label in row.targets], device=logits.device)
-        # The names of one post are less than independent examples, and more than one.
-        loss = loss + weights.targets * len(truth) ** 0.5 * functional.cross_entropy(
-            logits + target_prior, truth
-        )
+    if row.unnamed is not None:
+        loss = loss - weights.unnamed * (outputs["targets"][0] + prior).log_softmax(0)[row.unnamed]
     for name, answers in row.tags.items():
         missed = functional.binary_cross_entropy_with_logits(
             outputs[name], outputs[name].new_tensor(answers), reduction="sum"
@@ -92,7 +111,7 @@ def twin_loss(post: Tensor, twin: Tensor) -> Tensor:
 
 def drift(head: str, logits: Tensor, before: Tensor) -> Tensor:
     """How far a head's answers for one row have moved from those that it gave before tuning."""
-    if head in get_args(TagName):
+    if head in TAG_HEADS:
         return ((logits.sigmoid() - before.sigmoid()) * (logits - before)).sum()
     if head == "targets":  # one verdict for each token, without the padding
         return twin_loss(logits[: len(before)], before) / len(before)

@@ -44,16 +44,17 @@ def invented_name(rng: random.Random) -> str:
 
 
 def renamed(examples: list[Example], count: int, rng: random.Random) -> list[Example]:
+    pool = [e for e in examples if e.targets and e.text]
+    return [with_other_names(rng.choice(pool), rng) for _ in range(count if pool else 0)]
+
+
+def with_other_names(example: Example, rng: random.Random) -> Example:
     """Give every target another name. All labels stay."""
-    pool, made = [e for e in examples if e.targets and e.text], []
-    for example in (rng.choice(pool) for _ in range(count if pool else 0)):
-        names = {term: invented_name(rng) for term, _ in example.targets}
-        if len(set(names.values())) == len(names):
-            targets = tuple((names[term], label) for term, label in example.targets)
-            made.append(
-                replace(example, text=_with_names(example.text or "", names), targets=targets)
-            )
-    return made
+    names = {term: invented_name(rng) for term, _ in example.targets}
+    if not names or len(set(names.values())) < len(names):
+        return example
+    targets = tuple((names[term], label) for term, label in example.targets)
+    return replace(example, text=_with_names(example.text or "", names), targets=targets)
 
 
 def joined(examples: list[Example], count: int, rng: random.Random) -> list[Example]:

@@ -1,8 +1,9 @@
 """Examples as rows for the model."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -12,9 +13,9 @@ from moodstream.feeds.unicode import readable
 from moodstream.models.post.gate import Gate
 from moodstream.models.post.model import PostModel
 from moodstream.models.post.rows import Inputs, inputs_of, windows_to_read
-from moodstream.models.post.spec import TARGET_LABELS, TagName
-from moodstream.models.text.tokens import Tokenised
-from moodstream.models.text.windows import Window
+from moodstream.models.post.spec import TARGET_LABELS
+from moodstream.models.text.tokens import Place, Tokenised
+from moodstream.models.text.windows import MOST_WINDOWS, Window
 from moodstream.train.augmentation import back_translate
 from moodstream.train.config import TrainingError
 from moodstream.train.examples import Example, Splits
@@ -38,10 +39,13 @@ class LabelledRow:
     window: Window
     translated_window: Window
     image_keys: tuple[list[bytes], ...]  # for each image: plain, then its augmented views
-    targets: tuple[tuple[list[int], int], ...] = ()  # the tokens of each name, and its label
-    tags: dict[TagName, list[bool]] = field(default_factory=dict)
+    # The post's names, each with its tokens at each place in this window, and its label.
+    targets: tuple[tuple[list[slice], int], ...] = ()
+    tags: dict[str, list[bool]] = field(default_factory=dict)
     twin: Window = ()
     shown: int | None = None  # a label for the picture alone, in place of the post's
+    unnamed: int | None = None
+    number: int = 0  # of the window in its post
 
     @property
     def inputs(self) -> Inputs:
@@ -49,6 +53,20 @@ class LabelledRow:
 
 
 RowSets = dict[str, list[LabelledRow]]
+
+
+def by_post(rows: Sequence[LabelledRow], most: int = MOST_WINDOWS) -> list[range]:
+    """Where each post's windows are in `rows`. One with over `most` counts as several."""
+    starts = [at for at, row in enumerate(rows) if row.number % most == 0]
+    return [range(*pair) for pair in pairwise([*starts, len(rows)])]
+
+
+def names_of(post: Sequence[LabelledRow]) -> Iterator[tuple[list[Place], int]]:
+    """The places and the label of each name in these windows."""
+    for name, (_, label) in enumerate(post[0].targets):
+        parts = ((at, part) for at, row in enumerate(post) for part in row.targets[name][0])
+        if places := [Place(*found) for found in parts]:
+            yield places, label
 
 
 def build_rows(
@@ -83,7 +101,7 @@ def build_rows(
                 found = [replace(r, shown=_shown(examples[r.post], r, gate, images)) for r in found]
             rows[split][name] = found
             labelled = sum(len(example.targets) for example in examples)
-            if (missed := labelled - sum(len(row.targets) for row in found)) > 0:
+            if (missed := labelled - sum(len(r.targets) for r in found if not r.number)) > 0:
                 process.say(
                     f"{name}, {split}: {missed:,} of {labelled:,} targets are not in their texts"
                 )
@@ -131,12 +149,22 @@ def _rows_of(
         )
         tags = _tags(model, example) if text.has_words else {}
         twin = twins[post].windows[0] if example.twin and len(windows) == 1 else ()
+        named = [
+            (places, TARGET_LABELS.index(verdict))
+            for (_, verdict), places in zip(example.targets, text.targets, strict=False)
+            if places
+        ]
+        if label is None and not (named or tags or example.unlabelled):
+            continue
+        shared = LabelledRow(name, post, label, (), (), images, tags=tags, twin=twin)
+        if example.unnamed and len(windows) == 1 and model.spec.architecture.from_post:
+            shared = replace(shared, unnamed=TARGET_LABELS.index(example.unnamed))
         for at, window in enumerate(windows):
-            view, targets = other[at] if at < len(other) else window, _targets(example, text, at)
-            if label is not None or targets or tags:
-                rows.append(
-                    LabelledRow(name, post, label, window, view, images, targets, tags, twin)
-                )
+            view = other[at] if at < len(other) else window
+            here = tuple(([p.tokens for p in places if p.window == at], v) for places, v in named)
+            rows.append(
+                replace(shared, window=window, translated_window=view, targets=here, number=at)
+            )
     return rows
 
 
@@ -153,23 +181,13 @@ def _tokenised(
     return model.text.reader.read([text or "" for text in texts], spans)
 
 
-def _targets(example: Example, text: Tokenised, window: int) -> tuple[tuple[list[int], int], ...]:
-    found = []
-    for (_, label), places in zip(example.targets, text.targets, strict=False):
-        here = (place.tokens for place in places if place.window == window)
-        if tokens := [token for part in here for token in range(part.start, part.stop)]:
-            found.append((tokens, TARGET_LABELS.index(label)))
-    return tuple(found)
-
-
-def _tags(model: PostModel, example: Example) -> dict[TagName, list[bool]]:
-    tags: dict[TagName, list[bool]] = {}
-    if example.emotions is not None:
-        classes = model.spec.architecture.tags["emotions"].classes
-        tags["emotions"] = [emotion in example.emotions for emotion in classes]
-    if example.sarcastic is not None:
-        tags["sarcasm"] = [example.sarcastic]
-    return tags
+def _tags(model: PostModel, example: Example) -> dict[str, list[bool]]:
+    heads = model.spec.architecture.tags
+    return {
+        name: [each in holding for each in heads[name].classes]
+        for name, holding in example.tags.items()
+        if name in heads
+    }
 
 
 def class_shares(labels: Sequence[int], classes: int, per_class: int | None = None) -> np.ndarray:

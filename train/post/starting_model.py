@@ -4,16 +4,18 @@ from pathlib import Path
 
 import torch
 from pydantic import ValidationError
+from torch import Tensor
 
+from moodstream.feeds.tags import TAG_HEADS
 from moodstream.models.post.model import TEXT_ALONE, PostModel, for_words_alone
-from moodstream.models.post.spec import Architecture, PostSpec, TagSpec
+from moodstream.models.post.spec import TARGET_LABELS, Architecture, PostSpec, TagSpec
 from moodstream.models.runtime.device import choose_dtype
 from moodstream.models.store.folder import read_spec
 from moodstream.models.store.weights import apply_changes, read_weights
 from moodstream.train.config import TrainingError
 from moodstream.train.examples import Example
+from moodstream.train.learner import layer_of
 from moodstream.train.post.config import PostConfig
-from moodstream.train.post.labels import EMOTIONS
 from moodstream.train.post.scenes import embed_scenes, read_scenes
 
 
@@ -32,14 +34,16 @@ def build_model(
     if parent and parts.text:  # `model` may leave out the heads that `init` has
         parts.tags = parent.architecture.tags | parts.tags
         parts.targets |= parent.architecture.targets
+        parts.from_post |= parent.architecture.from_post
     if parent and labels != parent.labels:
         parts.gate = None  # its scenes are of the old classes
+        parts.from_post = False
         if not any(example.images for example in examples):
             # Nothing could teach its image branch the new classes.
             parts.image, parts.shortcut = None, False
     if parts.gate and not parts.gate.scenes:
         parts.gate.scenes = read_scenes(config.scenes)
-    _add_heads(parts, examples)
+    _add_heads(parts, labels, examples)
     try:
         spec = PostSpec.model_validate({"labels": labels, "architecture": parts.model_dump()})
     except ValidationError as error:
@@ -56,15 +60,15 @@ def _same_scenes(new: Architecture, old: Architecture) -> bool:
     return (new.gate and new.gate.scenes, new.image) == (old.gate and old.gate.scenes, old.image)
 
 
-def _add_heads(parts: Architecture, examples: list[Example]) -> None:
+def _add_heads(parts: Architecture, labels: list[str], examples: list[Example]) -> None:
     """For each kind of label that the data has."""
     if parts.text is None:
         return
-    parts.targets |= any(example.targets for example in examples)
-    if any(example.emotions is not None for example in examples):
-        parts.tags.setdefault("emotions", TagSpec(classes=list(EMOTIONS)))
-    if any(example.sarcastic is not None for example in examples):
-        parts.tags.setdefault("sarcasm", TagSpec(classes=["sarcastic"]))
+    if not parts.targets and any(example.targets for example in examples):
+        parts.targets, parts.from_post = True, labels == TARGET_LABELS
+    for name, tag in TAG_HEADS.items():
+        if any(name in example.tags for example in examples):
+            parts.tags.setdefault(name, TagSpec(classes=list(tag.classes)))
 
 
 def _inherit(model: PostModel, parent: PostSpec, folder: Path) -> None:
@@ -91,5 +95,23 @@ def _inherit(model: PostModel, parent: PostSpec, folder: Path) -> None:
         if stored.get(name, fresh).shape != fresh.shape:
             raise TrainingError(f"`model` does not fit the weights of `init`, at {name}")
         fresh.copy_(stored.get(name, fresh))
-    if model.text:
-        apply_changes(model.text, changes)
+    if model.text and parent.architecture.text:
+        kept = _of_kept_layers(changes, parent.architecture.text.layers, model.text.spec.layers)
+        apply_changes(model.text, kept)
+
+
+def _of_kept_layers(
+    changes: dict[str, Tensor], old: list[int] | None, new: list[int] | None
+) -> dict[str, Tensor]:
+    """A student takes its parent's changes to the layers that it keeps, under their new numbers."""
+    if new == old:
+        return changes
+    if new is None or (old and not {*new} <= {*old}):
+        raise TrainingError(f"`model.text.layers` must be among those of `init`: {old}")
+    kept = {}
+    for name, change in changes.items():
+        if (depth := layer_of(name)) < 0:
+            kept[name] = change
+        elif (origin := old[depth] if old else depth) in new:
+            kept[name.replace(f".{depth}.", f".{new.index(origin)}.", 1)] = change
+    return kept

@@ -46,7 +46,11 @@ class PostTraining:
         parts = self._parent.architecture
         inherited = {"sentiment", *parts.tags, *["targets"] * parts.targets}
         tunes_text = any(s.epochs and s.text_lr for s in self._config.stages.values())
-        if tunes_text and (uncovered := inherited - self._learner.labelled_heads):
+        if (
+            tunes_text
+            and not self._config.teacher
+            and (uncovered := inherited - self._learner.labelled_heads)
+        ):
             self._learner.hold(uncovered)
         # With other layers, the model at the start is no longer the one that users had.
         if process.leads and self._config.model is None:
@@ -87,8 +91,8 @@ class PostTraining:
                 k: v for k, v in inherited if same or k not in get_args(Inputs)
             }
         if config.calibrate:
-            dev = {name: outputs[name, "dev"] for name in config.data}
-            model.spec.calibration |= calibrate(rows["dev"], dev, config.data)
+            dev = {name: outputs[name, "dev"] for name in rows["dev"]}
+            model.spec.calibration |= calibrate(model.spec, rows["dev"], dev, config.data)
         save_model(config.output, model.spec, stored)
         results: list[Findings] = []
         for (name, split), output in outputs.items():

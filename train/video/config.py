@@ -39,6 +39,7 @@ class VideoConfig(RunConfig):
     data: dict[str, VideoData] = Field(min_length=1)
     model: VideoArchitecture | None = None
     text_from: str | None = Field(None, description="A model whose tuned text backbone to take.")
+    scenes_from: str | None = Field(None, description="One whose gate to take, if not that one.")
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:

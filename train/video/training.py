@@ -123,14 +123,15 @@ class VideoTraining:
         return model, TorchEncoders(parts, dtype, self._text_folder) if parts else None
 
     def _gate(self, encoders: TorchEncoders) -> Gate | None:
-        """Of the post model that lends its text backbone, if it sees with the same image one."""
-        if not (self._config.text_from and self._text_folder):
+        """Of the post model that lends it, if that sees with the same image backbone."""
+        if not (lender := self._config.scenes_from or self._config.text_from):
             return None
-        parts, image = read_spec(self._text_folder, PostSpec).architecture, encoders.spec.image
+        folder = find_model(lender, "post")
+        parts, image = read_spec(folder, PostSpec).architecture, encoders.spec.image
         if not (parts.gate and parts.image and parts.image.name == image.name and image.summary):
             return None
         gate = Gate(parts.gate.counts, encoders.image.features, parts.gate.reach)
-        gate.scenes.copy_(read_weights(self._text_folder)[0]["gate.scenes"])
+        gate.scenes.copy_(read_weights(folder)[0]["gate.scenes"])
         return gate
 
     def _new_model(self, dtype: torch.dtype) -> tuple[VideoModel, TorchEncoders | None]:

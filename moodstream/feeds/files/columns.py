@@ -11,6 +11,7 @@ from moodstream.feeds.files.tables import TableRow, column_key
 from moodstream.feeds.limits import FeedOptions
 from moodstream.feeds.native import reddit
 from moodstream.feeds.posts import Fields, Post, Rejected, to_json
+from moodstream.feeds.tags import TAG_FIELDS, TAG_HEADS
 from moodstream.feeds.values import as_text
 
 # Each field's usual headers. Its own name wins; between two others, the user must choose.
@@ -35,10 +36,9 @@ HEADERS = {
     "label": ("sentiment",),
     "back_translation": (),
     "targets": (),
-    "emotions": (),
-    "sarcastic": (),
+    **dict.fromkeys(TAG_FIELDS, ()),
 }
-LABEL_FIELDS = ("label", "emotions", "sarcastic")  # scoring passes these on in `meta`
+LABEL_FIELDS = ("label", *TAG_FIELDS)  # scoring passes these on in `meta`
 _CONTENT = ("text", "images", "video")
 _OPTIONS = FeedOptions()
 # What a spreadsheet leaves of a long id.
@@ -188,8 +188,9 @@ def from_cells(post: Fields) -> Fields:
         post["video"] = _medium(video) | {"transcript": post.pop("transcript", None)}
     if isinstance(targets := post.get("targets"), str):
         post["targets"] = [_target(name) for name in _BETWEEN_TARGETS.split(targets) if name]
-    if isinstance(emotions := post.get("emotions"), str):
-        post["emotions"] = re.findall(r"[^\s|,;]+", emotions)
+    for tag in TAG_HEADS.values():
+        if not tag.is_flag and isinstance(classes := post.get(tag.field), str):
+            post[tag.field] = re.findall(r"[^\s|,;]+", classes)
     return post
 
 

@@ -9,7 +9,7 @@ from moodstream.models.post.spec import PostSpec
 from moodstream.models.store import folder
 from moodstream.models.store.errors import ModelError
 from moodstream.models.store.folder import digest, find_model, read_spec
-from moodstream.models.store.text_changes import changes_digest, changes_folder, stored_changes
+from moodstream.models.store.text_changes import changes_digest, changes_folder
 from moodstream.models.store.weights import (
     apply_changes,
     decode_weights,
@@ -17,6 +17,10 @@ from moodstream.models.store.weights import (
     find_changes,
 )
 from moodstream.models.video.spec import VideoSpec
+from moodstream.train.shipping import ship
+
+# Copies of 0.5's shipped video model name their text backbone by this.
+RELEASED_BACKBONE = "f6e2de81d7520781e310b36aa2c89f09c7296321313ecc4fcb63c623cc547672"
 
 
 @pytest.fixture
@@ -86,10 +90,10 @@ def test_a_video_model_of_format_1_keeps_its_damping(tmp_path, margin):
     assert changes_folder(model, spec) == model
 
 
-def test_the_package_holds_one_text_backbone():
+def test_the_shipped_video_model_has_its_own_text_backbone():
     video = find_model("shipped", "video")
-    assert stored_changes(video) == {}
-    assert changes_folder(video, read_spec(video, VideoSpec)) == find_model("shipped", "post")
+    assert changes_folder(video, read_spec(video, VideoSpec)) == video
+    assert changes_digest(video) == RELEASED_BACKBONE
 
 
 def test_a_copied_video_model_takes_no_other_post_models_backbone(tmp_path, new_model):
@@ -97,9 +101,28 @@ def test_a_copied_video_model_takes_no_other_post_models_backbone(tmp_path, new_
     spec, beside = read_spec(video, VideoSpec), tmp_path / "kept" / "post"
     beside.mkdir()
     shutil.copy(new_model("text") / "weights.safetensors", beside)
-    assert changes_folder(video, spec) == find_model("shipped", "post")
+    spec.shared_text = RELEASED_BACKBONE
+    assert changes_folder(video, spec) == find_model("shipped", "video")
     spec.shared_text = changes_digest(beside)
     assert changes_folder(video, spec) == beside
     spec.shared_text = "that of an earlier release"
     with pytest.raises(ModelError, match="shipped with it"):
         changes_folder(video, spec)
+
+
+@pytest.mark.parametrize("shape", [(64, 200), (200, 64), (96, 96)])
+def test_a_change_of_low_rank_is_stored_as_its_factors(shape):
+    torch.manual_seed(0)
+    weight, change = torch.randn(shape), torch.randn(shape[0], 4) @ torch.randn(4, shape[1]) / 100
+    stored = encode_weights({}, {"layer.weight": (weight + change) - weight}, 8)
+    assert sum(value.nbytes for value in stored.values()) < 4 * sum(shape) + 100
+    (name, restored), *others = decode_weights(stored)[1].items()
+    assert (name, others) == ("layer.weight", [])
+    assert (restored - change).norm() < 0.02 * change.norm()
+
+
+def test_any_shipped_folder_is_a_built_in_name(tmp_path, monkeypatch):
+    ship(find_model("shipped", "post"), "other", tmp_path)
+    monkeypatch.setattr(folder, "SHIPPED", tmp_path)
+    assert folder.built_in_names() == ["shipped", "other"]
+    assert read_spec(find_model("other", "post"), PostSpec).kind == "mlfc"

@@ -2,7 +2,7 @@ import emoji
 import pytest
 
 from moodstream.models.text.emoji_words import _RUN, MOST_EMOJI
-from moodstream.models.text.preparation import prepare_text
+from moodstream.models.text.preparation import prepare, prepare_text
 
 
 @pytest.mark.parametrize(
@@ -73,3 +73,23 @@ def test_a_flood_of_emoji_is_cut_and_the_words_among_them_stay():
 
 def test_a_terminals_colours_are_not_words():
     assert prepare_text("\x1b[1;32mgreat\x1b[0m food") == "great food"
+
+
+@pytest.mark.parametrize(
+    ("text", "prepared"),
+    [
+        ('<a href="https://example.com">0:37</a><br>[b]never[/b] again', "0:37 never again"),
+        ("I <3 it, a<b, <love>", "I <3 it, a<b, <love>"),
+        ("the update :rage: at 10:30:15 :nonsense:", "the update (angry) at 10:30:15 :nonsense:"),
+        ("★★☆☆☆ meh", "(2 stars) meh"),
+        ("⭐️⭐️⭐️⭐️⭐️", "(5 stars)"),
+    ],
+)
+def test_markup_and_stars(text, prepared):
+    assert prepare_text(text, 3) == prepared
+
+
+def test_a_stretched_word_takes_the_spelling_that_the_vocabulary_knows():
+    known = {"so", "good", "god", "bad", "ужас"}
+    found = prepare("sooo gooooood baaaddd ужааааас kkkkkk 10000", (), 3, lambda w: w not in known)
+    assert found.text == "so good bad ужас kkk 10000"

@@ -1,0 +1,1 @@
+"""The project's own labels for public posts: choosing the posts, and keeping the answers."""
