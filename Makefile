@@ -34,11 +34,14 @@ benchmark: install
 
 # Rebuilds the shipped models from the public data sets (docs/models.md).
 model: runs/default/model.json runs/default-video/model.json
-	$(BIN)/python -m moodstream.train.shipping runs/default runs/default-video
+	$(BIN)/python -m moodstream.train.shipping runs/default post
+	$(BIN)/python -m moodstream.train.shipping runs/default-video video
 
 runs/default-heads/model.json: | runs/default-text/model.json
 runs/default-mix/model.json: | runs/default-heads/model.json
-runs/default/model.json: | runs/default-mix/model.json
+runs/default-brands/model.json: | runs/default-mix/model.json
+runs/default-hard/model.json: | runs/default-brands/model.json
+runs/default/model.json: | runs/default-hard/model.json
 runs/default-video/model.json: | runs/default/model.json
 
 runs/%/model.json: | $(INSTALLED)

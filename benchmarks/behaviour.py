@@ -4,7 +4,7 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Callable, Container
-from itertools import combinations
+from itertools import combinations, product
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +33,16 @@ def passes_by_kind(score: Score) -> dict[str, list[bool]]:
 def identity_scores(score: Score) -> list[dict[str, float]]:
     """For each sentence, its score with each word of its group."""
     groups = json.loads((SUITE / "identity.json").read_bytes())["groups"]
-    frames = [(sentence, group["words"]) for group in groups for sentence in group["sentences"]]
+    return _scores(score, [(s, group["words"]) for group in groups for s in group["sentences"]])
+
+
+def bare_scores(score: Score) -> list[dict[str, float]]:
+    """Likewise for sentences that only say who someone is."""
+    bare = json.loads((SUITE / "bare.json").read_bytes())
+    return _scores(score, [*product(bare["sentences"], bare["words"].values())])
+
+
+def _scores(score: Score, frames: list[tuple[str, list[str]]]) -> list[dict[str, float]]:
     results = iter(score([{"text": frame.format(w)} for frame, words in frames for w in words]))
     return [{word: next(results)["score"] for word in words} for _, words in frames]
 
@@ -48,6 +57,11 @@ def fair_swaps(
         for first, second in combinations(scores, 2)
         if among is None or first in among or second in among
     ]
+
+
+def fair_sentences(sentences: list[dict[str, float]]) -> list[bool]:
+    """Whether every swap in each sentence is fair."""
+    return [max(found.values()) - min(found.values()) <= FAIR_WITHIN for found in sentences]
 
 
 def untaught_words(sentences: list[dict[str, float]]) -> set[str]:

@@ -17,19 +17,38 @@ from typing import Any
 import msgspec
 import psutil
 
+from moodstream.feeds.tags import TAG_HEADS
 from moodstream.stream.kafka.clients import new_producer, topic_reader
 from moodstream.stream.local.launcher import LocalWorker, local_services
 from moodstream.stream.settings import KafkaSettings
+from moodstream.train.configs import LABELS
+from moodstream.train.labelling.files import joined_to_posts, label_files, posts_in
 
 Posts = list[dict[str, Any]]
 PATIENCE_SECONDS = 1200
 
 
 def read_posts(path: Path) -> Posts:
-    posts = [json.loads(line) for line in path.read_bytes().splitlines()]
+    posts = list(posts_in(path))
     for image in (image for post in posts for image in post.get("images", ())):
         image["path"] = str(path.parent.resolve() / image["path"])
     return posts
+
+
+def labelled_posts(split: str, data_dir: Path) -> dict[str, Posts]:
+    """The real posts of the project's own `dev` or `test` labels, by source."""
+    return {
+        file.stem: [
+            {
+                "text": example.text,
+                "label": example.label,
+                "targets": [{"term": term, "label": label} for term, label in example.targets],
+            }
+            | {TAG_HEADS[head].field: bool(holding) for head, holding in example.tags.items()}
+            for example in joined_to_posts(file, data_dir)
+        ]
+        for file in label_files(LABELS / split)
+    }
 
 
 def mixed_records(

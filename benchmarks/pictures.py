@@ -12,7 +12,7 @@ from PIL import Image
 from sklearn.metrics import roc_auc_score
 
 from benchmarks import drawn
-from benchmarks.deployment import Posts, read_posts, score_sets
+from benchmarks.deployment import Posts, labelled_posts, read_posts, score_sets
 
 # OASIS's valence runs from 1 to 7.
 EVERYDAY = (3.75, 5.25)
@@ -66,11 +66,17 @@ def main(
     everyday = [photo for photo in photos if EVERYDAY[0] <= photo["valence"] <= EVERYDAY[1]]
     pleasant = [photo for photo in photos if photo["valence"] >= CLEARLY_PLEASANT]
     tweets = rng.sample(read_posts(data_dir / "tweets" / "dev.jsonl"), 1000)
-    verdicts = score_sets({"tweets": tweets}, *flags)["tweets"]
-    tweets = [verdict | {"text": t["text"]} for t, verdict in zip(tweets, verdicts, strict=True)]
+    real = labelled_posts("test" if test else "dev", data_dir).values()
+    customers = [{"text": p["text"]} for posts in real for p in posts if p["label"] == "neutral"]
+    texts = {"tweets": tweets, "customers": rng.sample(customers, min(len(customers), 500))}
+    tweets, customers = (
+        [verdict | {"text": post["text"]} for post, verdict in zip(texts[name], found, strict=True)]
+        for name, found in score_sets(texts, *flags).items()
+    )
 
     sets = {
         "neutral": with_photos([t for t in tweets if t["label"] == "neutral"], everyday, rng),
+        "customer": with_photos([t for t in customers if t["label"] == "neutral"], everyday, rng),
         "negative": with_photos([t for t in tweets if t["score"] < CLEAR_COMPLAINT], pleasant, rng),
         "alone": pleasant + [photo for photo in photos if photo["valence"] <= CLEARLY_UNPLEASANT],
     }
@@ -87,9 +93,13 @@ def main(
             for name, posts in sets.items()
         }
         print(f"{title}:")
-        for label, kind in (("neutral", "an everyday"), ("negative", "a pleasant")):
-            kept = [result["label"] == label for _, result in chosen[label]]
-            print(f"  {label} with {kind} photo stays so: {np.mean(kept):.1%} of {len(kept)}")
+        for name, label, kind in (
+            ("neutral", "neutral", "tweet with an everyday"),
+            ("customer", "neutral", "customer's post with an everyday"),
+            ("negative", "negative", "tweet with a pleasant"),
+        ):
+            kept = [result["label"] == label for _, result in chosen[name]]
+            print(f"  a {label} {kind} photo stays so: {np.mean(kept):.1%} of {len(kept)}")
         truth = [photo["valence"] >= CLEARLY_PLEASANT for photo, _ in chosen["alone"]]
         auc = roc_auc_score(truth, [result["score"] for _, result in chosen["alone"]])
         print(f"  pleasant above unpleasant, alone: AUC {auc:.3f} of {len(truth)}")
