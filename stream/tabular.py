@@ -4,7 +4,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from moodstream.feeds.events import id_of, parse_events
+from moodstream.feeds.files.tables import column_key
 from moodstream.feeds.limits import FeedOptions
+from moodstream.feeds.tags import TAG_COLUMNS
 from moodstream.stream.pipeline.in_order import Scored
 from moodstream.stream.records import Failure, Result, VideoResult
 
@@ -20,6 +22,7 @@ _LAST = (
     "warnings",
     "error",
 )
+_READ_BACK = (*TAG_COLUMNS, "terms", "targets", "target_scores", "transcript", "image_text")
 
 
 def findings(output: Result | Failure | None) -> dict[str, Any]:
@@ -47,11 +50,13 @@ def findings(output: Result | Failure | None) -> dict[str, Any]:
 
 def titles(found: Iterable[str], theirs: Iterable[object]) -> dict[str, str]:
     """Our columns in their order, each with a title that the user's columns do not have."""
-    names = dict.fromkeys((*_ALWAYS, *found))
-    taken, titled = {str(name).casefold() for name in theirs}, {}
+    taken, titled = {column_key(str(name)) for name in theirs}, {}
+    # Even if empty, or a report would take the user's column of that name for ours.
+    shadowed = [name for name in _READ_BACK if name in taken]
+    names = dict.fromkeys((*_ALWAYS, *found, *shadowed))
     for name in (*(n for n in names if n not in _LAST), *(n for n in _LAST if n in names)):
         titled[name] = name
-        while titled[name].casefold() in taken:
+        while column_key(titled[name]) in taken:
             titled[name] = f"moodstream_{titled[name]}"
     return titled
 

@@ -94,7 +94,8 @@ def report(
             # Only a pipe can pause, and so is worth the way through a thread.
             entries = listed(source.file) if Path(file).is_file() else source.entries()
             asyncio.run(posts.read(entries, source.folder, progress.update))
-        hearing = posts.hearing("standard input" if file == "-" else Path(file).name)
+        name = "standard input" if file == "-" else Path(file).name
+        hearing = posts.hearing(name, source.file.advice)
     hearing.narrow(first, end)
     data = build_report(hearing, zone, period)
     with replacing(output) as written:

@@ -36,7 +36,7 @@ class Readings(NamedTuple):
 
 def read_date(text: str, zone: tzinfo = UTC) -> Readings:
     """A time that names no zone is in `zone`."""
-    text = " ".join(text[:LONGEST_DATE_CHARS].replace("·", " ").split())
+    text = " ".join(text[:LONGEST_DATE_CHARS].replace("·", " ").replace("@", " ").split())
     if found := _DAY_AND_MONTH.fullmatch(text):
         first, mark, second, year, time = found.groups()
         year = year if len(year) == 4 else f"20{year}"

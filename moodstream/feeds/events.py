@@ -5,7 +5,17 @@ from collections.abc import Callable, Iterator
 import msgspec
 
 from moodstream.feeds.limits import FeedOptions
-from moodstream.feeds.native import activity_pub, bluesky, bluesky_api, mastodon, reddit, x, x_v1
+from moodstream.feeds.native import (
+    activity_pub,
+    app_store,
+    bluesky,
+    bluesky_api,
+    mastodon,
+    reddit,
+    x,
+    x_v1,
+    youtube,
+)
 from moodstream.feeds.posts import (
     Deleted,
     Fields,
@@ -30,6 +40,8 @@ _FEEDS = {
     bluesky_api: "Bluesky",
     reddit: "Reddit",
     activity_pub: "ActivityPub",
+    youtube: "YouTube",
+    app_store: "the App Store",
 }
 # A Schema Registry's serialiser starts a value with 0 and the schema's id, or 1 and its GUID.
 _FRAME_BYTES = {b"\0": 5, b"\1": 17}

@@ -10,9 +10,11 @@ from moodstream.feeds.posts import Fields
 from moodstream.stream.errors import StartupError
 
 # Where exports keep the time, the most telling first.
-_NAMES = ["created_at", "createdat", "tweet_created", "created", "created_utc", "created_time"]
-_NAMES += ["published_at", "published", "posted_at", "posted", "timestamp", "datetime", "date_time"]
-_NAMES += ["date"]
+_NAMES = """
+created_at tweet_created created created_utc created_time created_date create_time_iso create_time
+review_submit_date_and_time review_date published_at published posted_at posted timestamp
+datetime date
+""".replace("_", "").split()
 
 
 def date_in(fields: Fields) -> str:
@@ -21,7 +23,11 @@ def date_in(fields: Fields) -> str:
         return str(given)
     meta: Any = fields.get("meta")
     others = (meta if isinstance(meta, dict) else {}) | fields
-    keyed = {column_key(name): value for name, value in others.items() if value not in (None, "")}
+    keyed = {
+        column_key(name).replace("_", ""): value  # createdAt is created_at
+        for name, value in others.items()
+        if value not in (None, "")
+    }
     name = next((name for name in _NAMES if name in keyed), None)
     time = keyed.get("time", "") if name == "date" and ":" not in str(keyed[name]) else ""
     return f"{keyed[name]} {time}".strip() if name else ""

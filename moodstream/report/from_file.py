@@ -69,9 +69,10 @@ class FilePosts:
                     self._add(entry, output.id, post.text, post.created_at or "", of_result(output))
                 advance()
 
-    def hearing(self, name: str) -> Hearing:
+    def hearing(self, name: str, advice: Callable[[], str]) -> Hearing:
+        """`advice` gives the flags that would read the file, should it hold no posts."""
         if not (read := list(self._read.values())):
-            raise StartupError(f"{name} holds no posts{self._first_refusal}")
+            raise StartupError(f"{name} holds no posts{advice() or self._first_refusal}")
         has_terms = any(found.post.verdicts for found in read)
         if self._terms and not has_terms and not any(found.post.text for found in read):
             raise StartupError(

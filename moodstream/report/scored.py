@@ -69,7 +69,7 @@ def of_row(cells: Mapping[str, str]) -> Judged | Refused | None:
         return float(text) if text.strip() else None
 
     def probability(text: str) -> float | None:
-        # If the model had no such head, a column of this name is the user's own.
+        # In a file of 0.5, a column of this name may be the user's own.
         with suppress(ValueError):
             return found if 0 <= (found := number(text) or 0) <= 1 and text else None
         return None

@@ -302,3 +302,17 @@ def test_a_page_cannot_multiply_what_it_includes_past_the_limit():
         page.encode(), FeedOptions(max_record_bytes=9000, max_line_bytes=9000)
     )
     assert rejected.code == "limit_exceeded"
+
+
+@pytest.mark.parametrize(
+    ("text", "cut"),
+    [
+        ("word " * 54 + "end…", True),
+        ("word " * 56 + "end… https://t.co/a1", True),
+        ("Well…", False),
+    ],
+)
+def test_a_long_tweet_that_ends_in_an_ellipsis_is_marked_as_cut(text, cut):
+    record = json.dumps({"tweet": {"id_str": "1", "full_text": text}}).encode()
+    (post,) = parse_events(record, FeedOptions())
+    assert post.meta.get("truncated", False) is cut

@@ -9,7 +9,7 @@ from moodstream.feeds.files.entries import Entry, FileError
 from moodstream.feeds.files.paths import FieldPaths, with_texts
 from moodstream.feeds.files.tables import TableRow, column_key
 from moodstream.feeds.limits import FeedOptions
-from moodstream.feeds.native import reddit
+from moodstream.feeds.native import app_store, reddit
 from moodstream.feeds.posts import Fields, Post, Rejected, to_json
 from moodstream.feeds.tags import TAG_FIELDS, TAG_HEADS
 from moodstream.feeds.values import as_text
@@ -26,6 +26,8 @@ HEADERS = {
         "message",
         "comment",
         "review",
+        "review_text",
+        "review_body",
     ),
     "id": ("post_id", "tweet_id"),
     "images": ("image", "image_url", "image_path"),
@@ -39,6 +41,10 @@ HEADERS = {
     **dict.fromkeys(TAG_FIELDS, ()),
 }
 LABEL_FIELDS = ("label", *TAG_FIELDS)  # scoring passes these on in `meta`
+# A `title` is the writer's own beside a rating. Elsewhere it may be that of a video or a product.
+_RATINGS = {"rating", "stars", "star_rating", "review_rating"}
+_TITLES = ("review_title", "review_headline", "title", "headline")
+_SEVERAL = re.compile(r"\s*\[(.+,.+)\]\s*")
 _CONTENT = ("text", "images", "video")
 _OPTIONS = FeedOptions()
 # What a spreadsheet leaves of a long id.
@@ -56,6 +62,11 @@ class Columns:
         if unknown := sorted(chosen.keys() - HEADERS.keys()):
             raise FileError(f"{unknown[0]!r} is not one of the fields {', '.join(HEADERS)}")
         self._chosen = {field: column_key(header) for field, header in chosen.items()}
+        self._leading: list[str] | None = [] if "text" in chosen else None
+        if several := _SEVERAL.fullmatch(chosen.get("text", "")):
+            *self._leading, self._chosen["text"] = (
+                column_key(name.strip(' "')) for name in several[1].split(",")
+            )
         usual = "a column `text`, `image` or `video` (name yours with --column text=HEADER)"
         self.wanted = " and ".join([*map(repr, chosen.values()), usual])
 
@@ -72,7 +83,17 @@ class Columns:
                 places[field] = found[0]
         return places
 
+    def leading(self, header: list[str]) -> list[int]:
+        """The columns whose words come before the text's: those chosen, or a review's title."""
+        keys, names = [*map(column_key, header)], self._leading
+        if names is None:
+            rated = not _RATINGS.isdisjoint(keys)
+            names = [n for n in _TITLES if n in keys and (rated or n.startswith("review"))][:1]
+        return [keys.index(name) for name in names if name in keys]
+
     def _matches(self, field: str, keys: list[str]) -> list[int]:
+        if field == "text" and not {*(self._leading or ())} <= {*keys}:
+            return []
         taken = set(self._chosen.values())
         ranked = (
             [{self._chosen[field]}]
@@ -102,7 +123,9 @@ class RowReader:
         """
         self._header, self._typed, self.names = header, first is not None, _distinct(header)
         self._keys = header if self._typed else [*map(column_key, header)]
-        self._places = Columns(chosen).places(header)
+        self._places = (columns := Columns(chosen)).places(header)
+        self._leading = columns.leading(header) if "text" in self._places else []
+        self._ratings = {at for at, name in enumerate(header) if column_key(name) in _RATINGS}
         nested = {field: name for field, name in chosen.items() if field not in self._places}
         self.paths, fields = FieldPaths(nested), {*self._places, *nested}
         # A feed's own records, if the user chose nothing that they hold. Only Reddit's are flat.
@@ -140,6 +163,8 @@ class RowReader:
             if (c.strip() if isinstance(c, str) else c is not None)
         }
         post = {field: given[at] for field, at in self._places.items() if at in given}
+        if leading := [as_text(given[at]).strip() for at in self._leading if at in given]:
+            post["text"] = "\n".join([*leading, as_text(post.get("text", "")).strip()])
         try:
             post |= self.paths.fields_in(dict(zip(self.names, cells, strict=True)))
         except Rejected as rejected:
@@ -157,6 +182,8 @@ class RowReader:
         if self._typed and [*meta] == ["meta"]:
             meta = meta["meta"]
         post = from_cells(post) | ({} if meta == {} else {"meta": meta})
+        if not self._native and post.keys().isdisjoint(_CONTENT) and self._ratings & given.keys():
+            return app_store.ONLY_STARS
         if not self._native:
             return ("subreddit" in self._keys and reddit.removal(post.get("text"))) or post
         record = dict(zip(self._keys, cells, strict=True)) | {"id": None}

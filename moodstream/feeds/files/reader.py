@@ -72,7 +72,7 @@ class PostFile:
         try:
             yield from self._entries()
         except FileError as error:
-            advice = self._advice() if isinstance(error, FieldNotFound) else ""
+            advice = self.advice() if isinstance(error, FieldNotFound) else ""
             raise FileError(f"{self._name}: {error}{advice}") from None
 
     def posts(self) -> Iterator[Entry]:
@@ -88,12 +88,12 @@ class PostFile:
                 return
             cause, size = cause or reason, size + len(entry.record)
             if len(held) >= RECORDS_HELD_BACK or size > 4 * SAMPLE_BYTES:
-                if cause and not self._chosen and (advice := self._advice()):
+                if cause and not self._chosen and (advice := self.advice()):
                     first = f"the first {len(held):,} records"
                     raise FileError(f"{self._name}: {first} hold no posts{advice}")
                 yield from held
                 held, size = [], 0
-        raise FileError(f"{self._name} holds no posts{self._advice() or cause or ''}")
+        raise FileError(f"{self._name} holds no posts{self.advice() or cause or ''}")
 
     def _why_no_post(self, entry: Entry) -> str | None:
         """None for a post, sound or not, and for a delete. Empty for a feed's other events."""
@@ -113,7 +113,7 @@ class PostFile:
         except Rejected:
             return False
 
-    def _advice(self) -> str:
+    def advice(self) -> str:
         flags = flags_for(bytes(self._sample), self._options, records=self.has_ids is None)
         return f". Try: {flags}" if flags else ""
 
@@ -173,7 +173,7 @@ class PostFile:
             self._sample += to_json(dict(zip(reader.names, cells, strict=True))) + b"\n"
         if not reader.has_content:
             columns = f". It has {', '.join(map(repr, table.header[:20]))}"
-            raise FileError(f"it needs {self._columns.wanted}{self._advice() or columns}")
+            raise FileError(f"it needs {self._columns.wanted}{self.advice() or columns}")
         return reader.entries(table, plain)
 
     def _reader(self, header: list[str], first: list[Any] | None = None) -> RowReader:

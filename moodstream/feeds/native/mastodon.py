@@ -68,7 +68,7 @@ def read(fields: Fields, options: FeedOptions) -> Iterator[Fields | Deleted]:
     meta = {"feed": "mastodon", "author": status.account and status.account.acct}
     yield {
         "id": status.uri,
-        "text": "\n".join(filter(None, (shown.spoiler_text, _plain(shown.content or "")))),
+        "text": "\n".join(filter(None, (shown.spoiler_text, plain_text(shown.content or "")))),
         "images": [{"url": url} for kind, url in media if kind == "image"],
         "video": next(
             ({"url": u} for kind, u in media if kind in ("video", "gifv", "audio")), None
@@ -100,7 +100,7 @@ class _TextCollector(HTMLParser):
             self.parts.append(data)
 
 
-def _plain(markup: str) -> str:
+def plain_text(markup: str) -> str:
     collector = _TextCollector()
     collector.feed(_STRAY_MARK.sub(lambda mark: html.escape(mark[0]), markup))
     collector.close()

@@ -12,8 +12,9 @@ from moodstream.feeds.native.x import Id, Note, Variant, content, smallest_video
 from moodstream.feeds.posts import Deleted, Fields
 
 _NOTICES = {"delete", "limit", "scrub_geo", "status_withheld", "user_withheld", "disconnect"}
-_LINK_TO_THE_REST = re.compile(r"… https://t\.co/\w+$")
-_SHORT_TWEET_CHARS = 280
+_CUT_END = re.compile(r"…(?: https://t\.co/\w+)*$")
+# X cuts at the last word that fits in 280 characters.
+_CUT_TWEET_CHARS = 260
 
 
 class _VideoInfo(Struct):
@@ -66,8 +67,8 @@ def read(fields: Fields, options: FeedOptions) -> Iterator[Fields | Deleted]:
     whole = shown.note_tweet and shown.note_tweet.text
     text = whole or body.full_text or shown.text or ""
     media = (body.extended_entities.media or ()) if body.extended_entities else ()
-    # Even `full_text` ends at 280 characters, with a link to the rest.
-    long = not whole and len(text) >= _SHORT_TWEET_CHARS and _LINK_TO_THE_REST.search(text)
+    # Even `full_text` ends there, with or without a link to the rest.
+    long = not whole and len(text) >= _CUT_TWEET_CHARS and _CUT_END.search(text)
     yield {
         # X gives each edit a new id. The first one stands for them all.
         "id": _at(found, "edit_history.initial_tweet_id")
