@@ -10,6 +10,7 @@ stages:
 data:
   real:
     train: ["${labels_dir}/round-1", "${labels_dir}/round-2", "${labels_dir}/round-3"]
+    per_epoch: null
   tweets: {per_class: 5000, limit: null}
   multilingual: {per_epoch: 7000, limit: 13000}
   dynasent: {per_epoch: 3500}
