@@ -69,7 +69,7 @@ def score(
     typed = (Entry(at, to_json({"text": words})) for at, words in enumerate(text or (), start=1))
     entries = source.posts() if source else listed(typed)
     with _destination(output, source, settings) as keep:
-        counts = asyncio.run(_score_all(entries, source, settings, keep, bool(output)))
+        counts, cause = asyncio.run(_score_all(entries, source, settings, keep, bool(output)))
         if not counts["posts"]:
             raise StartupError(f"{file} holds no posts, only deletes")
     if counts["truncated"]:
@@ -80,7 +80,7 @@ def score(
     if counts["skipped"]:
         complain(f"Passed over {counts['skipped']:,} events that are not posts")
     if counts["rejected"]:
-        complain(f"{counts['rejected']:,} of the posts were rejected")
+        complain(f"{counts['rejected']:,} of the posts were rejected. The first, {cause}")
         raise typer.Exit(1)
 
 
@@ -90,8 +90,9 @@ async def _score_all(
     settings: ScoringSettings,
     keep: Keep,
     to_file: bool,
-) -> Counter[str]:
-    counts, folder = Counter[str](), source.folder if source else Path()
+) -> tuple[Counter[str], str]:
+    """What became of the entries, and why the first rejected one was."""
+    counts, cause, folder = Counter[str](), "", source.folder if source else Path()
     async with (
         Scorer(settings, MediaReader(settings, folder, confined=False)) as scorer,
         aclosing(score_in_order(scorer, settings, entries)) as outcomes,
@@ -101,12 +102,14 @@ async def _score_all(
                 if source and scored.output and _could_collide(scored, source.file, settings):
                     scored.output.id = row_id(scored.entry.number)
                 counts["posts" if scored.output else "skipped"] += 1
-                counts["rejected"] += isinstance(scored.output, Failure)
+                if isinstance(scored.output, Failure):
+                    counts["rejected"] += 1
+                    cause = cause or f"row {scored.entry.number}: {scored.output.error.message}"
                 meta = scored.post and scored.post.meta
                 counts["truncated"] += isinstance(meta, dict) and meta.get("truncated") is True
                 keep(scored)
                 progress.update()
-    return counts
+    return counts, cause
 
 
 def _could_collide(scored: Scored, file: PostFile, settings: ScoringSettings) -> bool:

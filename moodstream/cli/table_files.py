@@ -2,6 +2,7 @@
 
 import codecs
 import csv
+import io
 import math
 import re
 import tempfile
@@ -46,10 +47,12 @@ def _csv_cell(value: str | float | None, delimiter: str) -> str:
 def write_workbook(file: BinaryIO, header: list[str], rows: Rows, folder: Path) -> None:
     """Rows that a worksheet cannot hold go on to another."""
     from xlsxwriter import Workbook
+    from xlsxwriter.exceptions import FileCreateError
 
-    cut = 0
+    # Zipped in memory: a ZipFile that a full disk interrupts prints a traceback as it is dropped.
+    cut, zipped = 0, io.BytesIO()
     with tempfile.TemporaryDirectory(dir=folder, prefix=".") as scratch:
-        book = Workbook(file, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True})
+        book = Workbook(zipped, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True})
         dates = {
             date: book.add_format({"num_format": "yyyy-mm-dd"}),
             datetime: book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"}),
@@ -71,7 +74,11 @@ def write_workbook(file: BinaryIO, header: list[str], rows: Rows, folder: Path) 
                     elif text := _encodable(value):
                         cut += len(text) > CHARS_IN_A_CELL
                         sheet.write_string(at, column, text[:CHARS_IN_A_CELL])
-        book.close()
+        try:
+            book.close()
+        except FileCreateError as error:  # it wraps the OSError of a full disk
+            raise OSError(f"the workbook could not be written: {error}") from None
+    file.write(zipped.getbuffer())
     if cut:
         complain(f"{cut:,} cells end at the {CHARS_IN_A_CELL:,} characters that Excel allows")
 

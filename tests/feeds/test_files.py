@@ -137,16 +137,13 @@ def test_an_array_that_is_cut_short_gives_what_it_holds():
         ("who,what\na,b\n", "a.csv", "--column text=HEADER.*'who,what'"),
         ("comment,review\na,b\n", "a.csv", "'comment' or 'review'"),
         ("text\na\n".encode("utf-16-le"), "a.txt", "--encoding utf-16-le"),
-        ("text\nfine\ncafé\n".encode("cp1252"), "a.csv", "--encoding windows-1252"),
-        ("fine\nとても良い\n".encode("shift_jis"), "a.txt", "--encoding"),
-        ('{"text": "café"}\n'.encode("cp1252") * 20, "a.jsonl", "--encoding"),
         ("Who\tSays\nme\thello\n", "a.txt", "--column text=HEADER.*--format text"),
         (b"PK\x03\x04", "a.zip", "unpack it first"),
         (b"PAR1\x15 cut", "a.parquet", "Parquet file is damaged"),
         (zstd(b"a\n" * 99)[:-1], "a.txt.zst", "zstd file is damaged"),
         (gzip.compress(b"a\n" * 99)[:-9], "a.txt.gz", "gzip file is damaged"),
     ],
-    ids=range(11),
+    ids=range(8),
 )
 def test_an_unreadable_file_names_its_cause(content, name, cause):
     with pytest.raises(FileError, match=cause):
@@ -161,6 +158,20 @@ def test_a_named_encoding_is_read_unless_the_file_marks_its_own(name, encoding, 
         assert texts(content.encode(saved), name, encoding=encoding) == [text]
     with pytest.raises(FileError, match="--encoding hex is unknown"):
         read(content, name, encoding="hex")
+
+
+@pytest.mark.parametrize(
+    ("content", "name"),
+    [
+        ("text\nfine\ncafé\n".encode("cp1252"), "a.csv"),
+        ("fine\nとても良い\n".encode("shift_jis"), "a.txt"),
+        ('{"text": "fine"}\n{"text": "café"}'.encode("cp1252"), "a.jsonl"),
+    ],
+    ids=range(3),
+)
+def test_a_line_in_another_encoding_is_rejected_with_the_flag_that_reads_it(content, name):
+    good, other = texts(content, name)
+    assert (good, "--encoding windows-1252" in other) == ("fine", True)
 
 
 def test_a_damaged_line_in_a_utf_8_file_costs_only_itself():

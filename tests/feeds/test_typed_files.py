@@ -174,3 +174,34 @@ def test_a_workbooks_column_of_kinds_is_not_taken_for_its_header():
     rows = [["Type", "Says"], ["comment", "Good"], ["comment", "Bad"]]
     with pytest.raises(FileError, match=r"--column text=HEADER.*'Type, Says'"):
         read(workbook(Data=rows), "a.xlsx")
+
+
+@pytest.mark.parametrize("stray", ["E9", "Z1048576", "XFD1048576"])
+def test_a_stray_cell_changes_nothing(stray):
+    def book(*strays):
+        with Workbook(file := io.BytesIO(), {"default_date_format": "dd/mm/yy"}) as book:
+            sheet = book.add_worksheet()
+            sheet.write_row("A2", ["id", "text", "created_at", "stars"])
+            sheet.write_row("A3", [7, "Good\r\n☕", date(2026, 3, 1), 4.5])
+            sheet.write_row("A5", [None, "Bad", datetime(2026, 3, 1, 8, 30), True])
+            for place in strays:
+                sheet.write(place, "x")
+        return file.getvalue()
+
+    assert read(book(stray), "a.xlsx") == read(book(), "a.xlsx")
+
+
+def test_a_parquet_row_past_the_limit_is_rejected_alone_and_few_are_unpacked_at_once():
+    large = pa.DictionaryArray.from_arrays([0, *[1] * 40, 0], ["a", "b" * 2**24 + "b"])
+    file = as_parquet(pa.table({"text": large}), compression="zstd", store_schema=False)
+    entries = PostFile(io.BufferedReader(io.BytesIO(file)), "a.parquet", FeedOptions())
+    before = pa.total_allocated_bytes()
+    found = [(e.fault and e.fault.message, pa.total_allocated_bytes() - before) for e in entries]
+    faults, held = zip(*found, strict=True)
+    assert faults == (None, *["the row is over the limit of 16,777,216 bytes"] * 40, None)
+    assert max(held) < 20 * 2**24
+
+
+def test_a_disk_that_fills_under_a_workbook_is_an_os_error(tmp_path):
+    with open("/dev/full", "wb", buffering=0) as full, pytest.raises(OSError, match="No space"):  # noqa: PTH123
+        table_files.write_workbook(full, ["h"], iter([["a"]]), tmp_path)

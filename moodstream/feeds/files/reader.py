@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from io import BufferedReader
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, Literal
 
@@ -27,8 +27,6 @@ Format = Literal["json", "csv", "text", "image", "video"]
 SAMPLE_BYTES = 4 * MB
 SAMPLE_ROWS = 10
 RECORDS_HELD_BACK = 1000
-# JSON is UTF-8 by its standard, so a few other lines are taken for damage.
-BAD_JSON_LINES = 10
 _SUFFIXES: dict[Format, str] = {
     "csv": "csv tsv tab",
     "text": "txt text",
@@ -133,7 +131,7 @@ class PostFile:
         if start.startswith(_PARQUET):
             return self._parquet(file)
         is_json = self._form == "json" or (self._form == "text" and self._records)
-        file = as_utf8(file, self._encoding, BAD_JSON_LINES if is_json else 0)
+        file = as_utf8(file, self._encoding)
         start = file.peek(1)
         if self._form == "text" and self._chosen and start.lstrip().startswith(b"{"):
             is_json = True
@@ -166,11 +164,14 @@ class PostFile:
         from moodstream.feeds.files.parquet import ParquetTable
 
         table = ParquetTable(seekable(file))
-        first = [plain(row.cells) for row in islice(table, SAMPLE_ROWS)]
+        rows = (plain(row.cells) for row in islice(table, SAMPLE_ROWS))
+        first = [*islice(rows, 1)]
         reader = self._reader(table.header, first[0] if first else [])
         self.arrow_types = dict(zip(reader.names, table.types, strict=True))
-        for cells in first:
+        for cells in chain(first, rows):
             self._sample += to_json(dict(zip(reader.names, cells, strict=True))) + b"\n"
+            if len(self._sample) > SAMPLE_BYTES:
+                break
         if not reader.has_content:
             columns = f". It has {', '.join(map(repr, table.header[:20]))}"
             raise FileError(f"it needs {self._columns.wanted}{self.advice() or columns}")

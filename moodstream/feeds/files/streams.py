@@ -72,21 +72,13 @@ def seekable(file: BufferedReader) -> BinaryIO:
     return copy
 
 
-def as_utf8(
-    file: BufferedReader, encoding: str | None = None, bad_lines: int = 0
-) -> BufferedReader:
-    """A byte order mark wins over `encoding`. With neither, the file must be UTF-8.
-
-    It is refused once the lines that are not outnumber those that clearly are by over `bad_lines`.
-    """
+def as_utf8(file: BufferedReader, encoding: str | None = None) -> BufferedReader:
+    """A byte order mark wins over `encoding`. With neither, the file is taken for UTF-8."""
     try:
         "a".encode(name := encoding or "utf-8")
     except (LookupError, ValueError):
         raise FileError(f"--encoding {encoding} is unknown; try windows-1252") from None
-    stated = encoding or file.peek(3).startswith((codecs.BOM_UTF8, b"\xff\xfe", b"\xfe\xff"))
-    named = webencodings.Encoding(name, codecs.lookup(name))
-    texts = _decoded(chunks_of(file), named)
-    texts = texts if stated else _checked(texts, bad_lines)
+    texts = _decoded(chunks_of(file), webencodings.Encoding(name, codecs.lookup(name)))
     stream = stream_of(text.encode(errors="surrogateescape") for text in texts)
     if b"\0" in stream.peek(4)[:4]:
         raise FileError(NOT_UTF8.replace("windows-1252", "utf-16-le"))
@@ -98,19 +90,6 @@ def _decoded(chunks: Iterator[bytes], encoding: Any) -> Iterator[str]:
         yield from webencodings.iter_decode(chunks, encoding, __name__)[0]
     except UnicodeError as error:
         raise FileError(f"it cannot be read with --encoding {encoding.name}: {error}") from None
-
-
-def _checked(texts: Iterator[str], bad_lines: int) -> Iterator[str]:
-    lead = 0
-    for text in texts:
-        if not text.isascii():
-            lines = (line for line in re.split("[\r\n]", text) if not line.isascii())
-            lead += sum(-1 if UNDECODED.search(line) else 1 for line in lines)
-        if lead < -bad_lines:
-            raise FileError(NOT_UTF8)
-        yield text
-        if lead > 0:
-            yield from texts
 
 
 def _gzip_chunks(file: BufferedReader) -> Iterator[bytes]:

@@ -79,7 +79,7 @@ def results(tmp_path_factory):
     }
     lines = "".join(json.dumps(post | {"id": name}) + "\n" for name, post in posts.items())
     done = moodstream("score", "-", input=lines, cwd=folder)
-    assert done.stderr == "2 of the posts were rejected\n"
+    assert done.stderr.startswith("2 of the posts were rejected. The first, row ")
     return {result["id"]: result for result in records(done)}
 
 
