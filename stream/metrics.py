@@ -57,6 +57,9 @@ LAG = Gauge(
     "Records without an output yet, in each partition of this worker.",
     ["topic", "partition"],
 )
+WRITE_BLOCKED = Gauge(
+    "moodstream_write_blocked_seconds", "How long the oldest output that Kafka refuses has waited."
+)
 LOST = Counter(
     "moodstream_lost_records_total",
     "Input records that Kafka deleted before they were read.",

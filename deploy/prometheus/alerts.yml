@@ -35,6 +35,11 @@ groups:
         labels: {severity: warning}
         annotations: {summary: Over 5% of posts are rejected.}
 
+      - alert: MoodstreamWriteBlocked
+        expr: max by (instance) (moodstream_write_blocked_seconds) > 120
+        labels: {severity: critical}
+        annotations: {summary: "Kafka keeps refusing an output of {{ $labels.instance }}."}
+
       - alert: MoodstreamRestarting
         expr: |
           sum by (instance) (increase(moodstream_model_restarts_total[15m])) > 5

@@ -31,7 +31,7 @@ class TopicWatch:
             for change in _CHANGES:
                 metrics.TOPIC_CHANGES.labels(name, change)
 
-    def hindrance(self) -> str | None:
+    def readiness_error(self) -> str | None:
         missing = (name for name, topic in self.topics.items() if topic == MISSING)
         return next((f"the topic {name} does not exist" for name in missing), None)
 

@@ -3,8 +3,10 @@
 import asyncio
 import logging
 import time
+from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
-from typing import NamedTuple
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 from aiokafka import AIOKafkaProducer, errors
 from aiokafka.partitioner import DefaultPartitioner
@@ -17,6 +19,10 @@ Wanted = Callable[[], Awaitable[bool]]
 RETRY_SECONDS = 1
 WARNING_SECONDS = 10
 BATCH_LIFE_SECONDS = 3
+# After so many failures, a record that is larger than any confirmed one goes alone. After as many
+# more, with its partition taking other records between them, it is to blame.
+SUSPECT_AFTER = 3
+BLOCKED_SECONDS = 30
 _TOO_LARGE = (errors.MessageSizeTooLargeError, errors.RecordListTooLargeError)
 
 
@@ -30,11 +36,17 @@ class Record(NamedTuple):
 
 
 class RecordTooLarge(Exception):
-    """The broker will never take this record."""
+    """The broker will never take this record, though it takes smaller ones."""
 
 
 class Withdrawn(Exception):
     """The record was no longer wanted before the broker had confirmed it."""
+
+
+class _Failure(NamedTuple):
+    since: float
+    topic: str
+    cause: str
 
 
 class Writer:
@@ -43,7 +55,21 @@ class Writer:
         # aiokafka would hold a batch for 40 s for a partition that a recreated topic lacks.
         producer._message_accumulator._batch_ttl = BATCH_LIFE_SECONDS
         self._warned_at = float("-inf")
+        self._failing: dict[object, _Failure] = {}  # by call, the oldest first
+        self._confirmed = Counter[tuple[str, int]]()
+        self._largest = Counter[str]()
         self._last_with_key: dict[tuple[str, str], asyncio.Event] = {}
+
+    @property
+    def blocked_seconds(self) -> float:
+        """How long the oldest record that is being retried has waited."""
+        return next((time.monotonic() - failure.since for failure in self._failing.values()), 0)
+
+    def readiness_error(self) -> str | None:
+        if self.blocked_seconds < BLOCKED_SECONDS:
+            return None
+        _, topic, cause = next(iter(self._failing.values()))
+        return f"a write to {topic} has failed for {self.blocked_seconds:.0f} s with {cause}"
 
     async def write(
         self,
@@ -71,13 +97,19 @@ class Writer:
 
     async def send(self, record: Record, wanted: Wanted | None = None) -> None:
         """As `write`, in no order."""
-        alone = False
+        try:
+            await self._send(record, wanted, call := object())
+        finally:
+            self._failing.pop(call, None)
+
+    async def _send(self, record: Record, wanted: Wanted | None, call: object) -> None:
+        alone, failures, strikes, others_before = False, 0, 0, 0
         while True:
             if wanted and not await wanted():
                 raise Withdrawn
             try:
                 sent = await (self._enqueue_alone if alone else self._enqueue)(record)
-                await sent
+                self._note_confirmed(record, await sent)
                 return
             except _TOO_LARGE:
                 if alone:
@@ -86,22 +118,45 @@ class Writer:
             except errors.KafkaError as error:
                 if isinstance(error, errors.InvalidTimestampError):
                     record = record._replace(timestamp_ms=None)
-                if time.monotonic() - self._warned_at > WARNING_SECONDS:
-                    self._warned_at = time.monotonic()
-                    log.warning(
-                        "Retrying writes to %s after %s", record.topic, type(error).__name__
-                    )
+                self._note_failed(record, error, call)
+                # Past its limit, Event Hubs closes the connection and names no cause.
+                failures += 1
+                if failures >= SUSPECT_AFTER and len(record.value) > self._largest[record.topic]:
+                    with suppress(errors.KafkaError):
+                        others = self._confirmed[record.topic, await self._partition_of(record)]
+                        strikes += alone and others > others_before
+                        others_before = others
+                    if strikes == SUSPECT_AFTER:
+                        raise RecordTooLarge(record.topic) from None
+                    alone = True
                 await asyncio.sleep(RETRY_SECONDS)
+
+    def _note_confirmed(self, record: Record, receipt: Any) -> None:
+        self._confirmed[record.topic, receipt.partition] += 1
+        if len(record.value) > self._largest[record.topic]:
+            self._largest[record.topic] = len(record.value)
+
+    def _note_failed(self, record: Record, error: Exception, call: object) -> None:
+        now, cause = time.monotonic(), type(error).__name__
+        since = self._failing[call].since if call in self._failing else now
+        self._failing[call] = _Failure(since, record.topic, cause)
+        if now - self._warned_at > WARNING_SECONDS:
+            self._warned_at = now
+            log.warning("Retrying writes to %s after %s", record.topic, cause)
+
+    async def _partition_of(self, record: Record) -> int:
+        if record.partition is not None:
+            return record.partition
+        partitions = sorted(await self._producer.partitions_for(record.topic))
+        return DefaultPartitioner()(record.key, partitions, partitions)
 
     async def _enqueue(self, record: Record) -> "asyncio.Future[object]":
         topic, key, value, headers, partition, timestamp = record
         return await self._producer.send(topic, value, key, partition, timestamp, list(headers))
 
     async def _enqueue_alone(self, record: Record) -> "asyncio.Future[object]":
-        topic, key, value, headers, partition, timestamp = record
-        if partition is None:
-            partitions = sorted(await self._producer.partitions_for(topic))
-            partition = DefaultPartitioner()(key, partitions, partitions)
+        topic, key, value, headers, _, timestamp = record
+        partition = await self._partition_of(record)
         batch = self._producer.create_batch()
         batch.append(key=key, value=value, timestamp=timestamp, headers=list(headers))
         batch.close()

@@ -31,19 +31,19 @@ class Watchdog:
         self._broker_answers = True
         self._lags: dict[TP, int] = {}
 
-    def ailment(self) -> str | None:
+    def liveness_error(self) -> str | None:
         """Shows at half the stall limit, so that a probe sees it before the exit."""
         if time.monotonic() - self._progressed_at > self._stall_seconds / 2:
             return "posts are waiting and none is finishing"
         return None
 
-    def hindrance(self) -> str | None:
+    def readiness_error(self) -> str | None:
         """Why the topic is not being read now, if it is not."""
         if not self._broker_answers:
             return "Kafka does not answer"
         if self._app.rebalancing or not self._app.consumer_generation_id:
             return "joining the consumer group"
-        return self.ailment()
+        return self.liveness_error()
 
     async def watch(self) -> None:
         """Raises Stalled, or whatever crashed Faust."""

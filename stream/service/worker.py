@@ -13,6 +13,7 @@ from moodstream.feeds.terms import Terms
 from moodstream.models.store.errors import ModelError
 from moodstream.models.store.folder import find_model, read_spec
 from moodstream.models.video.spec import VideoSpec
+from moodstream.stream import metrics
 from moodstream.stream.errors import ModelCrashed, StartupError
 from moodstream.stream.kafka.clients import (
     BrokerUnreachable,
@@ -57,6 +58,7 @@ class Worker:
         self._watchdogs: list[Watchdog] = []
         self._topic_watch: TopicWatch | None = None
         self._scorer: Scorer | None = None
+        self._writer: Writer | None = None
 
     async def run(self) -> int:
         """Return the exit status. The caller ends the process: Faust's threads can hang."""
@@ -92,7 +94,8 @@ class Worker:
         scorer = await stack.enter_async_context(Scorer(settings, media, cache))
         await scorer.post_model.start()
         producer = await stack.enter_async_context(new_producer(settings, linger_ms=LINGER_MS))
-        writer = Writer(producer)
+        writer = self._writer = Writer(producer)
+        metrics.WRITE_BLOCKED.set_function(lambda: writer.blocked_seconds)
         offsets = await stack.enter_async_context(new_consumer(settings))
         topics = self._topic_watch = TopicWatch(
             offsets._client, [*settings.topics, terms_topic(settings)]
@@ -175,17 +178,17 @@ class Worker:
             self._ended.set_result(fault)
 
     def _health(self) -> str | None:
-        return next(filter(None, (watchdog.ailment() for watchdog in self._watchdogs)), None)
+        return next(filter(None, (watchdog.liveness_error() for watchdog in self._watchdogs)), None)
 
     def _readiness(self) -> str | None:
         if self._ended.done():
             return "stopping"
-        if self._scorer is None or self._topic_watch is None:
+        if self._scorer is None or self._topic_watch is None or self._writer is None:
             return "starting"
         if not self._scorer.post_model.running:
             return "the model process is restarting"
-        hindrances = (watchdog.hindrance() for watchdog in self._watchdogs)
-        return self._topic_watch.hindrance() or next(filter(None, hindrances), None)
+        parts = (self._topic_watch, self._writer, *self._watchdogs)
+        return next(filter(None, (part.readiness_error() for part in parts)), None)
 
 
 def exit_status(fault: BaseException | None) -> int:

@@ -1,6 +1,17 @@
 rule_files: [../../deploy/prometheus/alerts.yml]
 
 tests:
+  - input_series:
+      - series: 'moodstream_write_blocked_seconds{instance="a"}'
+        values: 0+60x5
+    alert_rule_test:
+      - {eval_time: 2m, alertname: MoodstreamWriteBlocked}
+      - eval_time: 3m
+        alertname: MoodstreamWriteBlocked
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: a}
+            exp_annotations: {summary: Kafka keeps refusing an output of a.}
+
   - name: a healthy worker, with a long clip in progress, raises nothing
     interval: 15s
     input_series:

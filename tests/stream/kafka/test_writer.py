@@ -2,10 +2,11 @@ import asyncio
 from unittest.mock import AsyncMock
 
 import pytest
-from aiokafka.errors import NodeNotReadyError
+from aiokafka.errors import KafkaConnectionError, NodeNotReadyError, TopicAuthorizationFailedError
 
+from moodstream.stream.kafka import writer as writing
 from moodstream.stream.kafka.clients import new_producer
-from moodstream.stream.kafka.writer import Withdrawn, Writer
+from moodstream.stream.kafka.writer import Record, RecordTooLarge, Withdrawn, Writer
 
 
 def test_a_record_that_is_no_longer_wanted_is_not_retried(deployment, monkeypatch):
@@ -26,3 +27,60 @@ def test_a_record_that_is_no_longer_wanted_is_not_retried(deployment, monkeypatc
     deployment.create_topics()
     asyncio.run(run())
     assert [record.value for record in deployment.read_records(bool, [topic])] == [b"new"]
+
+
+def refusing(producer, refusal):
+    """The producer's requests fail with what `refusal` makes of their size, if anything."""
+    send = producer.client.send
+
+    async def checked(node, request, **options):
+        if "Produce" in type(request).__name__:
+            size = sum(len(data) for _, batches in request._topics for _, data in batches)
+            if error := refusal(size):
+                raise error
+        return await send(node, request, **options)
+
+    producer.client.send = checked
+
+
+def test_a_record_that_closes_the_connection_is_given_up_once_others_pass(deployment, monkeypatch):
+    async def run():
+        async with new_producer(deployment.settings) as producer, asyncio.timeout(120):
+            refusing(producer, lambda size: size > 500_000 and KafkaConnectionError())
+            writer, small = Writer(producer), 0
+            large = asyncio.create_task(writer.send(Record(topic, b"a", b"x" * 600_000)))
+            while not large.done():
+                await writer.send(Record(topic, b"a", b"small"))
+                small += 1
+                await asyncio.sleep(0.02)
+            assert isinstance(large.exception(), RecordTooLarge)
+            return small
+
+    monkeypatch.setattr(writing, "RETRY_SECONDS", 0.1)
+    monkeypatch.setattr(writing, "BATCH_LIFE_SECONDS", 0.2)
+    topic = deployment.settings.sentiment_topic
+    deployment.create_topics()
+    small = asyncio.run(run())
+    found = deployment.read_records(lambda found: len(found) >= small, [topic])
+    assert {record.value for record in found} == {b"small"}
+
+
+def test_a_topic_that_takes_nothing_loses_no_record_and_shows_in_the_probe(deployment, monkeypatch):
+    async def run():
+        async with new_producer(deployment.settings) as producer, asyncio.timeout(120):
+            refusals = [TopicAuthorizationFailedError(topic)] * 20
+            refusing(producer, lambda _: refusals and refusals.pop())
+            writer = Writer(producer)
+            writing_it = asyncio.create_task(writer.write(topic, "a", b"kept"))
+            while not (problem := writer.readiness_error()):
+                await asyncio.sleep(0.01)
+            assert topic in problem and "TopicAuthorizationFailedError" in problem
+            await writing_it
+            assert (writer.readiness_error(), writer.blocked_seconds) == (None, 0)
+
+    monkeypatch.setattr(writing, "RETRY_SECONDS", 0.05)
+    monkeypatch.setattr(writing, "BLOCKED_SECONDS", 0.1, raising=False)
+    topic = deployment.settings.sentiment_topic
+    deployment.create_topics()
+    asyncio.run(run())
+    assert [record.value for record in deployment.read_records(bool, [topic])] == [b"kept"]
