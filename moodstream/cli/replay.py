@@ -34,5 +34,7 @@ def replay(
 
     counts = asyncio.run(run())
     lost = f"; {counts['lost']:,} could not be" if counts["lost"] else ""
+    if counts["outdated"]:
+        complain(f"Passed over {counts['outdated']:,} records that were since edited or deleted")
     complain(f"Replayed {counts['replayed']:,} records{lost}")
     raise typer.Exit(1 if lost else 0)

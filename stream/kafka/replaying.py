@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Callable
 import msgspec
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 
+from moodstream.feeds.events import id_of, parse_events
 from moodstream.stream.kafka.batches import UNREADABLE
 from moodstream.stream.kafka.clients import (
     admin_client,
@@ -15,7 +16,7 @@ from moodstream.stream.kafka.clients import (
     partitions_of,
     read_range,
 )
-from moodstream.stream.kafka.headers import carried_headers, origin_of, published_ms
+from moodstream.stream.kafka.headers import Arrival, arrival_of, carried_headers, origin_of
 from moodstream.stream.kafka.writer import Record, RecordTooLarge, Writer
 from moodstream.stream.records import Failure, Source
 from moodstream.stream.settings import KafkaSettings
@@ -27,7 +28,7 @@ _DECODER = msgspec.json.Decoder(Failure)
 async def replay_errors(
     settings: KafkaSettings, code: str | None, again: bool, complain: Callable[[str], None]
 ) -> Counter[str]:
-    """Count the records `replayed` and `lost`. Errors that arrive meanwhile wait for next time."""
+    """Count the records `replayed`, `outdated` and `lost`. Errors that arrive meanwhile wait."""
     counts = Counter[str]()
     # A group for each code, so that passing over the other codes does not use them up.
     group = "-".join(filter(None, (settings.group, "replay", code)))
@@ -43,18 +44,19 @@ async def replay_errors(
             for topic in (settings.posts_topic, settings.videos_topic)
             for partition in await partitions_of(admin, topic)
         }
-        wanted: dict[TopicPartition, set[int]] = defaultdict(set)
+        # For each rejected record, the ids of its errors.
+        wanted: dict[TopicPartition, dict[int, set[str]]] = defaultdict(lambda: defaultdict(set))
         for partition, end in ends.items():
             start = done[partition].offset if partition in done else 0
             async for batch in read_range(reader, partition, start, end):
-                for source in filter(None, (_source(record, code) for record in batch)):
-                    wanted[TopicPartition(source.topic, source.partition)].add(source.offset)
-
+                for post_id, source in filter(None, (_error(record, code) for record in batch)):
+                    place = TopicPartition(source.topic, source.partition)
+                    wanted[place][source.offset].add(post_id)
+        latest = await _latest_arrivals(reader, settings, known, wanted)
         writer, sending = Writer(producer), []
 
         async def send(record: ConsumerRecord) -> None:
-            published = published_ms(record.headers, record.timestamp)
-            headers = carried_headers(origin_of(record), published)
+            headers = carried_headers(origin_of(record), _arrival(record))
             try:
                 await writer.send(
                     Record(record.topic, record.key, record.value, headers, record.partition)
@@ -74,7 +76,10 @@ async def replay_errors(
         for partition, offsets in wanted.items():
             if partition in known:
                 async for record in _records_at(reader, partition, sorted(offsets)):
-                    offsets.remove(record.offset)
+                    ids, arrival = offsets.pop(record.offset), _arrival(record)
+                    if all(latest.get(post_id, arrival) > arrival for post_id in ids):
+                        counts["outdated"] += 1
+                        continue
                     sending.append(asyncio.create_task(send(record)))
                     if len(sending) == SENT_AT_ONCE:
                         await asyncio.gather(*sending)
@@ -89,12 +94,43 @@ async def replay_errors(
     return counts
 
 
-def _source(record: ConsumerRecord, code: str | None) -> Source | None:
+async def _latest_arrivals(
+    reader: AIOKafkaConsumer,
+    settings: KafkaSettings,
+    inputs: set[TopicPartition],
+    rejected: dict[TopicPartition, dict[int, set[str]]],
+) -> dict[str, Arrival]:
+    """Of each rejected post's last edit or delete. The inputs also hold those not yet scored."""
+    since, ids = [], set[str]()
+    for partition in rejected.keys() & inputs:
+        async for record in _records_at(reader, partition, sorted(rejected[partition])):
+            # A post without an id of its own cannot be edited.
+            if own := rejected[partition][record.offset] - {origin_of(record)}:
+                since.append(_arrival(record).ms)
+                ids |= own
+    latest: dict[str, Arrival] = {}
+    starts = await reader.offsets_for_times(dict.fromkeys(inputs, min(since))) if since else {}
+    for partition, start in starts.items():
+        end = (await reader.end_offsets([partition]))[partition]
+        async for batch in read_range(reader, partition, start.offset if start else end, end):
+            for record in batch:
+                found = parse_events(record.value, settings) if record.value else []
+                for post_id in ids.intersection(filter(None, map(id_of, found))):
+                    latest[post_id] = max(latest.get(post_id, Arrival(0, 0)), _arrival(record))
+    return latest
+
+
+def _arrival(record: ConsumerRecord) -> Arrival:
+    return arrival_of(record.headers, record.timestamp, record.offset)
+
+
+def _error(record: ConsumerRecord, code: str | None) -> tuple[str, Source] | None:
     try:
         failure = _DECODER.decode(record.value or b"")
     except (msgspec.DecodeError, UnicodeError):
         return None
-    return failure.source or None if code in (None, failure.error.code) else None
+    is_wanted = code in (None, failure.error.code)
+    return (failure.id, failure.source) if is_wanted and failure.source else None
 
 
 async def _records_at(

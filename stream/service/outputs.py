@@ -7,15 +7,13 @@ from faust.types import Message
 from moodstream.feeds.events import Event
 from moodstream.feeds.posts import Deleted, Post, Rejected, to_json
 from moodstream.stream import metrics
-from moodstream.stream.kafka.headers import carried_headers, published_ms
+from moodstream.stream.kafka.headers import Arrival, arrival_of, carried_headers
 from moodstream.stream.kafka.writer import RecordTooLarge, Wanted, Writer
 from moodstream.stream.records import Result, Source, failure
 from moodstream.stream.settings import WorkerSettings
 from moodstream.stream.trends.recorder import Recorder
 
 _PRODUCE_SECONDS = metrics.STAGE.labels("produce")
-# A moved post's first offset, which tells it from an edit in the same millisecond.
-ORDER = "moodstream-order"
 
 
 class Outputs:
@@ -58,7 +56,7 @@ class Outputs:
     ) -> None:
         topic = self._settings.sentiment_topic
         await self._writer.write(topic, result.id, to_json(result), wanted=wanted)
-        await self._recorder.record(result, text, _published_ms(message), _order(message))
+        await self._recorder.record(result, text, *_arrival(message))
         metrics.POSTS.labels("scored", result.label).inc()
         for warning in result.warnings:
             metrics.WARNINGS.labels(warning.code).inc()
@@ -67,8 +65,7 @@ class Outputs:
         self, post: Post, post_id: str, message: Message, whole_record: bool, wanted: Wanted
     ) -> None:
         value = message.value if whole_record and message.value else to_json(post)
-        headers = carried_headers(None if post.id else post_id, _published_ms(message))
-        headers.append((ORDER, b"%d" % _order(message)))
+        headers = carried_headers(None if post.id else post_id, _arrival(message))
         await self._writer.write(self._settings.videos_topic, post_id, value, headers, wanted)
         metrics.POSTS.labels("moved", "").inc()
 
@@ -84,11 +81,6 @@ class Outputs:
         metrics.ERRORS.labels(rejected.code).inc()
 
 
-def _order(message: Message) -> int:
-    carried = dict(message.headers or ()).get(ORDER) or b""
-    return int(carried) if carried.isdigit() and len(carried) < 19 else message.offset
-
-
-def _published_ms(message: Message) -> int:
+def _arrival(message: Message) -> Arrival:
     """Faust gives timestamps in seconds."""
-    return published_ms(message.headers, round(message.timestamp * 1000))
+    return arrival_of(message.headers, round(message.timestamp * 1000), message.offset)

@@ -4,7 +4,7 @@ from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient
 
 from moodstream.stream.kafka.clients import partitions_of
-from moodstream.stream.kafka.headers import published_ms
+from moodstream.stream.kafka.headers import arrival_of
 
 
 async def oldest_waiting_ms(
@@ -24,7 +24,7 @@ async def oldest_waiting_ms(
     while waiting:
         found = await probe.getmany(*waiting, timeout_ms=200, max_records=1)
         for partition, (record,) in found.items():
-            oldest = min(oldest, published_ms(record.headers, record.timestamp))
+            oldest = min(oldest, arrival_of(record.headers, record.timestamp, record.offset).ms)
             waiting.remove(partition)
         # What looked like lag may be only the markers of transactions.
         waiting = {p for p in waiting if await probe.position(p) < ends[p]}

@@ -1,3 +1,4 @@
+import json
 import os
 
 from aiokafka import TopicPartition
@@ -5,6 +6,7 @@ from aiokafka.admin import RecordsToDelete
 
 from tests.commands import moodstream, records
 from tests.deployment import wait_for
+from tests.native import at_uri, jetstream
 from tests.pictures import SUNSHINE
 
 
@@ -40,3 +42,24 @@ def test_mended_records_go_back_once_and_keep_their_ids(deployment, tmp_path):
     assert status == 1
     assert f"{broken} is no longer on" in printed
     assert "Replayed 2 records; 1 could not be" in printed
+
+
+def test_a_post_that_was_since_edited_or_deleted_is_not_replayed(running):
+    missing, gone = {"images": [{"path": "late.png"}]}, at_uri("gone")
+    ids = ["edited", gone, "twice", "kept"]
+    running.send([missing | {"id": post_id} for post_id in ids], 0)
+    running.outputs_for(ids)
+    running.send([{"id": "edited", "text": "Fine"}, jetstream(operation="delete", rkey="gone")], 1)
+    running.send([missing | {"id": "twice", "meta": "later"}], 0)
+    running.read(lambda found: len(found) == 6)
+    done = moodstream("replay", env=os.environ | running.env)
+    assert done.stderr.splitlines() == [
+        "Passed over 3 records that were since edited or deleted",
+        "Replayed 2 records",
+    ]
+    sent = running.read_records(lambda found: len(found) == 9, [running.settings.posts_topic])
+    again = [json.loads(record.value) for record in sent if record.headers]
+    assert {(post["id"], post.get("meta")) for post in again} == {
+        ("kept", None),
+        ("twice", "later"),
+    }
