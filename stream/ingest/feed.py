@@ -50,6 +50,9 @@ class Feed(ABC, Generic[Place]):
     ) -> AbstractAsyncContextManager[AsyncGenerator[Step[Place], None]]:
         """Connect, and give all that came after `place`. The steps end in an exception."""
 
+    @abstractmethod
+    def is_edit(self, event: Fields) -> bool: ...
+
     def note_published(self, event: Fields) -> None:
         """Called with each event that passes the filters."""
 

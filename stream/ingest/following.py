@@ -12,6 +12,7 @@ from contextlib import suppress
 from typing import Generic
 
 import aiohttp
+from cachetools import FIFOCache
 
 from moodstream.feeds.events import Event, id_of, native_reader, to_events
 from moodstream.feeds.posts import Post
@@ -33,6 +34,7 @@ LONGEST_PAUSE_SECONDS = 60
 SOUND_SECONDS = 30
 DRAIN_SECONDS = 10
 REPORT_SECONDS = 60
+REMEMBERED_POSTS = 200_000
 _LASTING_STATUSES = {400, 401, 403, 404, 410, 422}
 
 
@@ -41,6 +43,7 @@ class Follower(Generic[Place]):
         self._settings, self._feed, self._cursor = settings, feed, cursor
         self._terms, self._languages = Terms(settings.terms), _languages(settings.languages)
         self._in_flight, self._counts = InFlight(UNCONFIRMED_RECORDS), Counter[str]()
+        self._left_out = FIFOCache[int, bool](REMEMBERED_POSTS)
         self._sending: set[asyncio.Task[None]] = set()
 
     async def run(self) -> None:
@@ -107,7 +110,7 @@ class Follower(Generic[Place]):
         events: Sequence[Event] = [damage] if damage else []
         if native_reader(fields):
             events = to_events(fields, self._settings, Post)
-        if not any(map(self._wanted, events)):
+        if not events or not self._passes(events, self._feed.is_edit(fields)):
             return None
         self._feed.note_published(fields)
         await self._in_flight.enter(len(raw))
@@ -115,6 +118,15 @@ class Follower(Generic[Place]):
         self._sending.add(sending)
         sending.add_done_callback(self._sending.discard)
         return sending
+
+    def _passes(self, events: Sequence[Event], is_edit: bool) -> bool:
+        """An edit may take a term out, so it passes unless its post is known not to have."""
+        key = hash(id_of(events[0]))
+        if any(map(self._wanted, events)) or (is_edit and key not in self._left_out):
+            self._left_out.pop(key, None)
+            return True
+        self._left_out[key] = True
+        return False
 
     def _wanted(self, event: Event) -> bool:
         # No filter can judge a delete. A damaged event goes on too, and gets its error record.

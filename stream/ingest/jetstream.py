@@ -73,6 +73,9 @@ class Jetstream(Feed[JetstreamPlace]):
         async with socket, aclosing(self._steps(socket, place)) as steps:
             yield steps
 
+    def is_edit(self, event: Fields) -> bool:
+        return bluesky.is_edit(event)
+
     def _seq(self, place: JetstreamPlace) -> int | None:
         return place.seq if place.host == self._host and place != self._unsound else None
 

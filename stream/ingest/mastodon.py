@@ -96,6 +96,9 @@ class MastodonStream(Feed[MastodonPlace]):
             async with aclosing(self._steps(live, gap, start)) as steps:
                 yield steps
 
+    def is_edit(self, event: Fields) -> bool:
+        return event.get("event") == "status.update"
+
     def note_published(self, event: Fields) -> None:
         if status := self._status_of(event):
             self._uris[str(status.get("id"))] = str(status.get("uri"))
@@ -155,7 +158,7 @@ class MastodonStream(Feed[MastodonPlace]):
             uri = self._uris.pop(deleted, None)
             return Received.of(event | {"uri": uri}) if uri else received
         if status:
-            if str(status["id"]) in self._seen and event.get("event") != "status.update":
+            if str(status["id"]) in self._seen and not self.is_edit(event):
                 return None
             self._seen[str(status["id"])] = True
         return received

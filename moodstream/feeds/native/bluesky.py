@@ -55,6 +55,10 @@ def is_event(fields: Fields) -> bool:
     return typed or ("did" in event and bool({"time_us", "seq", "commit"} & event.keys()))
 
 
+def is_edit(fields: Fields) -> bool:
+    return _flat(fields).get("operation") == "update"
+
+
 def microseconds(fields: Fields) -> int | None:
     """When Jetstream saw the event. Both versions take this as a cursor."""
     event = _flat(fields)

@@ -1,7 +1,6 @@
 import asyncio
 import json
 import random
-import time
 from collections import Counter
 from contextlib import asynccontextmanager
 
@@ -163,17 +162,21 @@ def test_an_error_frame_is_logged_and_outlasted(on, caplog):
     assert "ConsumerTooSlow: Goodbye" in caplog.text
 
 
-def test_a_refusal_for_too_many_connections_is_waited_out(on):
-    times = []
+def test_a_refusal_for_too_many_connections_is_waited_out(on, monkeypatch):
+    pauses, sleep = [], asyncio.sleep
+
+    def noted(seconds):
+        pauses.append(seconds)
+        return sleep(min(seconds, 0.01))
 
     async def limited(server, topic):
         await topic.has(at_uri(server.post()))
-        server.refusals = [web.Response(status=429, headers={"Retry-After": "0.3"})]
+        server.refusals = [web.Response(status=429, headers={"Retry-After": "30"})]
         server.drop()
-        times.append(time.monotonic())
 
+    monkeypatch.setattr(asyncio, "sleep", noted)
     on(limited)
-    assert time.monotonic() - times[0] >= 0.3
+    assert max(pauses) == 30
 
 
 def test_no_large_event_closes_the_socket(on, caplog, monkeypatch):

@@ -215,3 +215,16 @@ def test_another_server_s_cursor_is_refused(on, cursor_file):
 def test_each_spelling_that_can_be_a_hashtag_is_one():
     terms = "Acme|acme corp|@acmehelp|-acme tools, #Launch,ACME,東京,!!"
     assert hashtags_of(terms) == ["#acme", "#acmecorp", "#launch", "#東京"]
+
+
+def test_an_edit_that_drops_the_term_follows_its_post(on):
+    async def edit(server, topic):
+        named, other, earlier = server.new("Acme"), server.new("Tea"), server.new("Acme")
+        for status in (named, other):
+            await server.broadcast("update", status)
+        for status in (named, other, earlier):
+            await server.broadcast("status.update", status | {"content": "Never mind"})
+        await topic.has(earlier["uri"])
+        assert topic.keys == [named["uri"], named["uri"], earlier["uri"]]
+
+    on(edit, terms="acme")
