@@ -3,6 +3,9 @@
 # promtool, chromium.
 set -eu
 
+# Homebrew leaves its Java off the PATH. `find_program` looks there too.
+PATH=/opt/homebrew/opt/openjdk/bin:/home/linuxbrew/.linuxbrew/opt/openjdk/bin:$PATH
+
 has() { command -v "$1" >/dev/null 2>&1; }
 
 java_is_usable() {

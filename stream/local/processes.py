@@ -1,5 +1,6 @@
 """Child processes that log to a file and never outlive their parent."""
 
+import os
 import shutil
 import socket
 import subprocess
@@ -8,14 +9,16 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from moodstream.stream.errors import StartupError
-from moodstream.stream.lifetime import end_with_parent
+from moodstream.stream.lifetime import tied_to_parent
 
 LOOPBACK = "127.0.0.1"
 STOP_SECONDS = 30
+# Homebrew leaves these off the PATH, where macOS has a `java` that only says it is missing.
+HOMEBREW_JAVA = ("/opt/homebrew/opt/openjdk/bin", "/home/linuxbrew/.linuxbrew/opt/openjdk/bin")
 
 
 def find_program(name: str) -> str:
-    if path := shutil.which(name):
+    if path := shutil.which(name, path=os.pathsep.join([*HOMEBREW_JAVA, *os.get_exec_path()])):
         return path
     raise StartupError(
         f"`{name}` is not on PATH. Local Kafka and Redis need Java 17 or later, Maven and "
@@ -54,13 +57,12 @@ class Service:
     def start(self) -> None:
         with self.log.open("ab") as log:
             self._process = subprocess.Popen(
-                self._command,
+                tied_to_parent(self._command),
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
                 env=self._env,
                 start_new_session=True,  # Ctrl-C reaches only the parent, which stops them in order
-                preexec_fn=end_with_parent,
             )
 
     def wait_until_ready(self, seconds: float = 120) -> None:

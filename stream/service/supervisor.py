@@ -13,7 +13,7 @@ from functools import partial
 from pydantic import SecretStr
 
 from moodstream.models.runtime.hardware import allowed_cores, gpu_count
-from moodstream.stream.lifetime import end_with_parent
+from moodstream.stream.lifetime import tied_to_parent
 from moodstream.stream.settings import WorkerSettings, split_address
 
 log = logging.getLogger(__name__)
@@ -100,11 +100,8 @@ class _Place:
 
 
 def _start(share: Mapping[str, str]) -> "subprocess.Popen[bytes]":
-    return subprocess.Popen(
-        [sys.executable, "-P", "-m", "moodstream", "worker"],
-        env={**os.environ, **share},
-        preexec_fn=end_with_parent,
-    )
+    command = [sys.executable, "-P", "-m", "moodstream", "worker"]
+    return subprocess.Popen(tied_to_parent(command), env={**os.environ, **share})
 
 
 def _as_variables(settings: Mapping[str, object]) -> dict[str, str]:
