@@ -1,5 +1,6 @@
 """What `benchmarks.gpu` times. Times are by the wall clock, so they include launching."""
 
+import gc
 import random
 import time
 from collections.abc import Callable, Iterator
@@ -15,6 +16,7 @@ from moodstream.kernels.lmf_triton import lmf_triton
 from moodstream.kernels.supcon import supcon_reference
 from moodstream.kernels.supcon_triton import supcon_triton
 from moodstream.models.post.rows import Row
+from moodstream.models.runtime.device import choose_device
 from moodstream.models.runtime.graphs import Graphs
 from moodstream.models.runtime.in_torch import TorchRuntime
 
@@ -33,9 +35,15 @@ def graph_use(graphs: Graphs | None) -> str:
     return f"{CAPTURE_FAILED if graphs.uncaptured else 'CUDA graphs'} (captured: {captured})"
 
 
+def _graph_pool_bytes() -> int:
+    """What graphs keep for their replays. It counts as free, though nothing else may use it."""
+    pools = (found for found in torch.cuda.memory_snapshot() if any(found["segment_pool_id"]))
+    return sum(pool["total_size"] - pool["allocated_size"] for pool in pools)
+
+
 class Cases:
     def __init__(self, toy: bool) -> None:
-        self._toy, self._device = toy, torch.device("cpu" if toy else "cuda")
+        self._toy, self._device = toy, choose_device("cpu" if toy else "cuda")
 
     def all(self) -> Iterator[tuple[str, Ways]]:
         for name, sizes in (("MOSI", (64, 4, 16)), ("MOSEI", (64, 16, 32))):
@@ -125,6 +133,9 @@ class Cases:
                 torch.cuda.synchronize()
             return (time.perf_counter() - started) / repeats
 
+        if not self._toy:
+            gc.collect()
+            torch.cuda.empty_cache()  # frees the pools of the cases before
         first = seconds(1) * 1000  # tunes, compiles and captures
         if self._toy:
             return first, first, first, 0
@@ -133,4 +144,5 @@ class Cases:
         held = torch.cuda.memory_allocated()
         samples = [1000 * seconds(repeats) for _ in range(SAMPLES)]
         low, median, high = np.percentile(samples, [20, 50, 80])
-        return low, median, high, (torch.cuda.max_memory_allocated() - held) / 2**20
+        peak = torch.cuda.max_memory_allocated() - held + _graph_pool_bytes()
+        return low, median, high, peak / 2**20

@@ -14,6 +14,9 @@ DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
 def choose_device(name: str) -> torch.device:
     """`auto` takes the first card that can run, and says so if it passes over all of them."""
+    # cuDNN's attention plans anew for each shape and thread, for up to half a second.
+    torch.backends.cuda.enable_cudnn_sdp(False)
+    torch.backends.cudnn.allow_tf32 = False  # fp32 is asked for to be exact
     if name == "auto":
         cards = range(torch.cuda.device_count() if torch.cuda.is_available() else 0)
         if (card := next((card for card in cards if not _obstacle(card)), None)) is not None:

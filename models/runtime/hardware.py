@@ -2,12 +2,13 @@
 
 import ctypes
 
-import joblib
 import numpy as np
 
 
 def allowed_cores() -> int:
     """Physical cores, within the affinity mask and a container's quota."""
+    import joblib  # here, since `benchmarks.gpu` runs where it is not installed
+
     return int(joblib.cpu_count(only_physical_cores=True))
 
 

@@ -6,10 +6,11 @@ import torch
 
 from benchmarks.untrained import VOCABULARY, untrained_network
 from moodstream.models.post.rows import Row
+from moodstream.models.runtime.device import choose_device
 from moodstream.models.runtime.graphs import Graphs
 from moodstream.models.runtime.in_torch import TorchRuntime
 
-DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+DEVICE = choose_device("cuda" if torch.cuda.is_available() else "cpu")
 WINDOW = 40
 
 
@@ -81,3 +82,8 @@ def test_the_shipped_architecture_is_captured_and_not_run_eagerly():
     (network, size), graphs = untrained_network(torch.bfloat16, toy=True), Graphs(DEVICE)
     scored(TorchRuntime(network, DEVICE, graphs), size)
     assert graphs.uncaptured == set()
+
+
+def test_a_card_neither_plans_attention_for_each_shape_nor_rounds_fp32():
+    assert not torch.backends.cuda.cudnn_sdp_enabled()
+    assert not torch.backends.cudnn.allow_tf32
