@@ -159,7 +159,7 @@ class ScoringSettings(Settings):
     threads: int = Field(0, ge=0, description="CPU threads for a model; 0 takes every core.")
     batch_size: int = Field(256, gt=0, description="Most posts in a batch.")
     model_timeout_seconds: float = Field(
-        120, gt=0, description="A model process that is silent this long is restarted."
+        120, gt=0, description="A model process that idles or computes this long is restarted."
     )
     image_text: bool = Field(True, description="Read the words in pictures.")
     see_every_picture: bool = Field(

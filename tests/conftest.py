@@ -39,6 +39,12 @@ decode = images.decode_image
 def faulty(data, *arguments):
     if data == b"hang":
         time.sleep(1000)
+    while data == b"spin":
+        pass
+    if data.endswith(b"starved"):
+        for _ in range(40):
+            sum(range(1_000_000))
+            time.sleep(0.2)
     if data == b"crash":
         os._exit(139)
     if data == b"raise":

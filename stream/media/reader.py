@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 import shutil
 from collections.abc import AsyncIterator
-from contextlib import aclosing, asynccontextmanager, nullcontext, suppress
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager, nullcontext, suppress
 from functools import cached_property
 from io import BufferedIOBase, BufferedRandom, BufferedReader
 from pathlib import Path
@@ -54,14 +54,13 @@ class MediaReader:
         """Only so many posts hold media at once, and one slow host cannot take all the places."""
         host = next((host_of(medium.url) for medium in media if medium.url), "")
         turn = self._hosts.setdefault(host, asyncio.Semaphore(POSTS_PER_HOST))
-        async with (
-            turn if host else nullcontext(),
-            self._holding,
-            aclosing(Spool(self._spooling)) as spool,
-        ):
-            # All must end before the spool's folder goes, even if one has failed.
-            found = [asyncio.ensure_future(self._picture(medium, spool)) for medium in media]
-            await asyncio.gather(*found, return_exceptions=True)
+        async with AsyncExitStack() as held:
+            async with turn if host else nullcontext():
+                await held.enter_async_context(self._holding)
+                spool = await held.enter_async_context(aclosing(Spool(self._spooling)))
+                # All must end before the spool's folder goes, even if one has failed.
+                found = [asyncio.ensure_future(self._picture(medium, spool)) for medium in media]
+                await asyncio.gather(*found, return_exceptions=True)
             yield [picture.result() for picture in found]
 
     @asynccontextmanager

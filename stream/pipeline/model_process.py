@@ -20,6 +20,8 @@ _MEMORY_BOUNDS = {
     "LRU_CACHE_CAPACITY": "128",
     "MALLOC_ARENA_MAX": "2",
 }
+# A process that uses less of one core than this is not starved, but stuck.
+IDLE_SHARE = 0.01
 
 
 class RequestFailed(Exception):
@@ -90,8 +92,7 @@ class ModelProcess:
             if reply:
                 self._writer.writelines([HEADER.pack(len(body)), body])
             while isinstance(reply, Progress):
-                async with asyncio.timeout(seconds):
-                    reply = await inbox.get()
+                reply = await self._next_reply(inbox, seconds)
         except TimeoutError:
             await self.stop()
             raise ProcessLost(f"the model process gave no answer in {seconds:g} s") from None
@@ -102,6 +103,26 @@ class ModelProcess:
         if isinstance(reply, Fault):
             raise RequestFailed(reply.message)
         return reply
+
+    async def _next_reply(self, inbox: asyncio.Queue[object], seconds: float | None) -> object:
+        """On a busy machine, the time that the process spends waiting for a core is not counted."""
+        first = last = self._cpu_seconds
+        while True:
+            try:
+                async with asyncio.timeout(seconds):
+                    return await inbox.get()
+            except TimeoutError:
+                assert seconds is not None
+                before, last = last, self._cpu_seconds
+                if last - before < IDLE_SHARE * seconds or last - first >= seconds:
+                    raise
+
+    @property
+    def _cpu_seconds(self) -> float:
+        try:
+            return float(sum(psutil.Process(self._process.pid).cpu_times()[:2]))
+        except psutil.Error:
+            return 0
 
     async def _listen(self, reader: asyncio.StreamReader) -> None:
         try:

@@ -124,7 +124,7 @@ def test_fine_tuning_on_a_folder_of_raw_clips(tmp_path):
     engine = VideoEngine(ScoringSettings(video_model=f"{tmp_path}/run"))
     (segments,) = engine.answer(Request([ClipJob(REVIEW, tmp_path, 0, None, None)], True)).replies
     assert abs(engine.answer(Request(segments, False)).replies[0].values[0] - 2) == pytest.approx(
-        error, abs=0.1
+        error, abs=0.05
     )
 
     # The tuned folder needs no other.

@@ -5,7 +5,7 @@ import pytest
 
 from moodstream.feeds.posts import Medium
 from moodstream.stream.host.protocol import Picture
-from moodstream.stream.media.reader import MediaReader
+from moodstream.stream.media.reader import POSTS_HOLDING_MEDIA, MediaReader
 from moodstream.stream.media.spool import BYTES_IN_MEMORY, POSTS_ON_DISK
 from moodstream.stream.settings import ScoringSettings
 
@@ -33,3 +33,20 @@ def test_media_beyond_a_posts_share_of_memory_wait_on_disk(media_server, tmp_pat
 
     asyncio.run(run())
     assert [folder.exists() for folder in folders] == [False] * (POSTS_ON_DISK + 3)
+
+
+def test_posts_that_wait_for_the_model_leave_their_host_free(media_server):
+    async def read(reader, all_in):
+        async with reader.pictures([Medium(url=f"{media_server.url}/picture")]) as (picture,):
+            await all_in.wait()
+            return picture
+
+    async def run():
+        reader = MediaReader(ScoringSettings(allowed_networks="127.0.0.1/32"), None, confined=True)
+        all_in = asyncio.Barrier(POSTS_HOLDING_MEDIA)
+        async with asyncio.timeout(120):
+            found = await asyncio.gather(*(read(reader, all_in) for _ in range(all_in.parties)))
+        await reader.close()
+        return found
+
+    assert {*asyncio.run(run())} == {Picture.of(media_server.picture)}

@@ -194,6 +194,17 @@ def test_a_lost_model_process_costs_no_post(pipeline, monkeypatch, fault):
     assert pipeline.one(text=fresh_text()).label == "positive"
 
 
+def test_a_model_that_is_short_of_cores_gets_its_time_and_one_that_spins_does_not(
+    pipeline, monkeypatch
+):
+    pipeline.one(images=[inline(SUNSHINE)])
+    monkeypatch.setattr(pipeline.settings, "model_timeout_seconds", 4)
+    process = pipeline.model_process
+    assert pipeline.one(images=[inline(SUNSHINE + b"starved")]).modalities == ["image"]
+    assert pipeline.model_process is process
+    assert pipeline.one(images=[inline(b"spin")]).code == "model_failed"
+
+
 @pytest.mark.parametrize("killed", [False, True], ids=["as a rule", "after a lost process"])
 def test_posts_behind_costly_ones_do_not_wait_for_them(pipeline, killed):
     async def run():

@@ -200,11 +200,11 @@ def test_a_full_buffer_does_not_pause_the_partition(deployment):
 def test_a_fetch_that_caught_up_puts_off_the_next(deployment):
     async def run():
         async with agent(deployment, 1) as (app, holder):
-            app.consumer.fetch_pause_seconds, started = 2, time.monotonic()
-            for count in (2, 3):
-                await asyncio.to_thread(deployment.send, [b"post"], 0)
-                await until(lambda count=count: len(holder.events) == count)
-            assert time.monotonic() - started > 2
+            app.consumer.fetch_pause_seconds, before = 3600, app.consumer._fetch_at
+            await until(lambda: app.consumer._fetch_at > before + 3600)
+            await asyncio.to_thread(deployment.send, [b"post"], 0)
+            await asyncio.sleep(1)
+            assert len(holder.events) == 1
 
     deployment.send([b"post"], partition=0)
     asyncio.run(run())
