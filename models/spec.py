@@ -34,9 +34,14 @@ class ImageSpec(BackboneSpec):
     size: int = Field(224, ge=16, description="Side of the square that images are scaled to.")
     grid: int = Field(7, ge=0, description="The feature map is averaged to grid x grid regions.")
     summary: bool = Field(False, description="Add the backbone's pooled output as a token.")
-    merges: list[NonNegativeInt] = Field(
-        [], description="How many of SigLIP's tokens are merged into others, in each layer."
-    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_merges(cls, given: object) -> object:
+        """Stored folders may ask for token merging. The full pass serves them."""
+        if isinstance(given, dict):
+            return {key: value for key, value in given.items() if key != "merges"}
+        return given
 
     @property
     def tokens(self) -> int:

@@ -8,8 +8,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from moodstream.models.backbones.merging import merged_pass
-
 
 class TextEncoder(nn.Module):
     def __init__(self, encoder: Any) -> None:
@@ -40,11 +38,9 @@ class ImageEncoder(nn.Module):
         deviation: Sequence[float],
         grid: int,
         summary: bool,
-        merges: Sequence[int] = (),
     ) -> None:
         super().__init__()
         self.encoder, self._grid, self._summary = encoder, grid, summary
-        self._merges = merges
         self.register_buffer("mean", 255 * torch.tensor(mean), persistent=False)
         self.register_buffer("deviation", 255 * torch.tensor(deviation), persistent=False)
         self.requires_grad_(False).eval()
@@ -52,17 +48,11 @@ class ImageEncoder(nn.Module):
     def forward(self, pixels: Tensor) -> Tensor:
         """pixels: [images, height, width, 3] in bytes. Returns [images, tokens, features]."""
         pixels = ((pixels.float() - self.mean) / self.deviation).permute(0, 3, 1, 2)
-        states, summary = self._encode(pixels.to(self.encoder.dtype))
-        tokens = [summary.float().flatten(1)[:, None]] if self._summary else []
+        output = self.encoder(pixel_values=pixels.to(self.encoder.dtype))
+        tokens = [output.pooler_output.float().flatten(1)[:, None]] if self._summary else []
         if self._grid:
-            tokens.append(self._regions(states.float()))
+            tokens.append(self._regions(output.last_hidden_state.float()))
         return torch.cat(tokens, dim=1)
-
-    def _encode(self, pixels: Tensor) -> tuple[Tensor, Any]:
-        if self._merges:
-            return merged_pass(self.encoder, pixels, self._merges)
-        output = self.encoder(pixel_values=pixels)
-        return output.last_hidden_state, output.get("pooler_output")
 
     def _regions(self, states: Tensor) -> Tensor:
         if states.dim() == 3:

@@ -15,7 +15,6 @@ from transformers import AutoConfig, AutoImageProcessor, AutoModel
 from transformers.utils import cached_file
 
 from moodstream.models.backbones.encoders import ImageEncoder, TextEncoder
-from moodstream.models.backbones.merging import check_merges
 from moodstream.models.spec import BackboneSpec, ImageSpec, TextSpec
 from moodstream.models.store.errors import ModelError
 from moodstream.models.store.hub import from_hub
@@ -85,13 +84,9 @@ class ImageBackbone(ImageEncoder):
     def __init__(self, spec: ImageSpec, dtype: torch.dtype) -> None:
         config = load_config(spec)
         config = getattr(config, "vision_config", config)
-        if spec.merges:
-            check_merges(config, spec.size, spec.merges)
         encoder = pretrained(AutoModel, spec, config=config, dtype=dtype)
         pixels = pretrained(AutoImageProcessor, spec)
-        super().__init__(
-            encoder, pixels.image_mean, pixels.image_std, spec.grid, spec.summary, spec.merges
-        )
+        super().__init__(encoder, pixels.image_mean, pixels.image_std, spec.grid, spec.summary)
         self.spec = spec
         self.features: int = getattr(config, "hidden_size", None) or config.hidden_sizes[-1]
 
