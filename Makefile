@@ -1,6 +1,11 @@
 PYTHON ?= python3
-BIN := .venv/bin
-INSTALLED := .venv/.installed
+# A second Python gets an environment of its own, such as .venv-3.14.
+VERSION_OF = $(shell $(1) -c 'import sys; print("%d.%d" % sys.version_info[:2])' 2>/dev/null)
+ASKED := $(if $(filter file,$(origin PYTHON)),,$(call VERSION_OF,$(PYTHON)))
+FIRST := $(call VERSION_OF,.venv/bin/python)
+VENV := .venv$(and $(FIRST),$(filter-out $(FIRST),$(ASKED)),-$(ASKED))
+BIN := $(VENV)/bin
+INSTALLED := $(VENV)/.installed
 
 .PHONY: install demo test quick lint model benchmark schemas constraints
 
@@ -57,9 +62,8 @@ constraints: $(INSTALLED)
 		--no-header --no-annotate pyproject.toml -o constraints.txt
 
 $(INSTALLED): pyproject.toml constraints.txt
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' \
-		|| { echo "moodstream needs Python 3.11 or later: make PYTHON=python3.11 ..." >&2; exit 1; }
-	@test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	@$(PYTHON) scripts/check_platform.py
+	@test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --constraint constraints.txt uv
 	$(BIN)/uv pip install --python $(BIN)/python --compile-bytecode \
 		--constraint constraints.txt --editable '.[dev]'

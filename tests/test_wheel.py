@@ -1,7 +1,9 @@
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
+from zipfile import ZipFile
 
 import pytest
 
@@ -11,6 +13,27 @@ ROOT = Path(__file__).parents[1]
 
 
 pytestmark = pytest.mark.slow
+
+
+def test_a_source_zip_builds_the_same_wheel_and_installs_in_place(tmp_path):
+    def files_of_wheel(source, *flags):
+        out = tmp_path / f"wheel-{len([*tmp_path.iterdir()])}"
+        subprocess.run([*uv, "build", *flags, f"--out-dir={out}", source], check=True)
+        return sorted(ZipFile(next(out.glob("*.whl"))).namelist())
+
+    uv, source = [sys.executable, "-m", "uv", "--quiet"], tmp_path / "source"
+    unwanted = shutil.ignore_patterns(".*", "__pycache__", "runs", "tests")
+    shutil.copytree(ROOT, source, symlinks=True, ignore=unwanted)
+    whole = files_of_wheel(source, "--wheel")
+    for link in filter(Path.is_symlink, [*(source / "moodstream").iterdir()]):
+        target = str(link.readlink())
+        link.unlink()
+        link.write_text(target)
+    assert "moodstream/stream/settings.py" in whole
+    assert files_of_wheel(source, "--wheel") == files_of_wheel(source) == whole
+    where = [f"--python={sys.executable}", f"--target={tmp_path / 'site'}", "--no-deps"]
+    subprocess.run([*uv, "pip", "install", *where, "--editable", source], check=True)
+    assert (source / "moodstream/stream/settings.py").is_file()
 
 
 def test_a_wheel_works_beside_a_users_modules_of_the_same_names(tmp_path):

@@ -1,7 +1,8 @@
 rule_files: [../../deploy/prometheus/alerts.yml]
 
 tests:
-  - input_series:
+  - name: an output that Kafka keeps refusing
+    input_series:
       - series: 'moodstream_write_blocked_seconds{instance="a"}'
         values: 0+60x5
     alert_rule_test:
