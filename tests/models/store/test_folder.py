@@ -129,7 +129,7 @@ def test_any_shipped_folder_is_a_built_in_name(tmp_path, monkeypatch):
 
 
 def test_a_folder_that_asks_for_token_merging_opens():
-    spec = json.loads((find_model("shipped", "post") / SPEC_FILE).read_bytes())
+    spec = json.loads((find_model("shipped", "post") / folder.SPEC_FILE).read_bytes())
     whole = PostSpec.model_validate(spec)
     spec["architecture"]["image"]["merges"] = [0, 30, 30]
     assert PostSpec.model_validate(spec) == whole
