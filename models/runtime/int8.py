@@ -28,7 +28,7 @@ def overflow_probe() -> bytes:
     return helper.make_model(graph, opset_imports=_OPSETS, ir_version=9).SerializeToString()
 
 
-def smallest_faithful(
+def quantize_if_accurate(
     file: Path, error: Callable[[], float], most_exact: float, most_int8: float | None
 ) -> str:
     """Leave the graph in 8 bits if its `error` allows, else as it is, and say which."""

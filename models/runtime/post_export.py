@@ -21,7 +21,7 @@ from moodstream.models.runtime.built_text import (
 from moodstream.models.runtime.choice import Runtime
 from moodstream.models.runtime.ctranslate2_export import convert, is_convertible
 from moodstream.models.runtime.in_torch import TorchRuntime
-from moodstream.models.runtime.int8 import smallest_faithful
+from moodstream.models.runtime.int8 import quantize_if_accurate
 from moodstream.models.runtime.overflow import weight_steps
 from moodstream.models.runtime.tracing import exporting, trace, trace_text
 
@@ -53,7 +53,7 @@ def _build_words(model: PostModel, target: Path) -> str:
         (target / CTRANSLATE2_FILE).unlink()
     trace_text(model.text, target)
     limits = EXPORT_TOLERANCE, INT8_TOLERANCE["words"]
-    return f"{smallest_faithful(target / GRAPH_FILE, error, *limits)} on ONNX Runtime"
+    return f"{quantize_if_accurate(target / GRAPH_FILE, error, *limits)} on ONNX Runtime"
 
 
 def _build_pictures(model: PostModel, target: Path) -> str:
@@ -67,7 +67,7 @@ def _build_pictures(model: PostModel, target: Path) -> str:
     encode = (lambda *rows: text.read(*rows).numpy()) if (text := model.text) else None
     error = _error_against(model, lambda: BuiltPost(encode).with_build(target))
     limits = EXPORT_TOLERANCE, INT8_TOLERANCE["pictures"]
-    return f"{smallest_faithful(target / SEE_FILE, error, *limits)} on ONNX Runtime"
+    return f"{quantize_if_accurate(target / SEE_FILE, error, *limits)} on ONNX Runtime"
 
 
 def _trace_layers(model: PostModel, inputs: Inputs, target: Path) -> None:

@@ -10,7 +10,7 @@ from moodstream.cli.input_file import InputFile
 from moodstream.cli.options import with_settings
 from moodstream.cli.publish import publish_file
 from moodstream.cli.services import interrupt_on_termination
-from moodstream.cli.terminal import Printer, complain
+from moodstream.cli.terminal import Printer, print_stderr
 from moodstream.stream.errors import StartupError
 from moodstream.stream.kafka.clients import topic_reader
 from moodstream.stream.local.launcher import LocalWorker, local_services
@@ -31,23 +31,23 @@ def demo(settings: ScoringSettings) -> None:
     interrupt_on_termination()
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="moodstream-")))
-        services = stack.enter_context(local_services(folder, announce=complain))
+        services = stack.enter_context(local_services(folder, announce=print_stderr))
         addresses = {"brokers": services.brokers, "redis_url": services.redis_url}
         worker = LocalWorker(
             folder / "worker.log", settings.model_dump(exclude_unset=True) | addresses
         )
-        complain("Starting a worker (the first start downloads 2 GB and builds the engine)")
+        print_stderr("Starting a worker (the first start downloads 2 GB and builds the engine)")
         stack.callback(worker.stop)
         worker.start()
         worker.wait_until_ready(MODEL_SECONDS)
         asyncio.run(_round_trip(KafkaSettings.model_construct(brokers=services.brokers)))
-        complain("\nStopping the worker, Kafka and Redis")
+        print_stderr("\nStopping the worker, Kafka and Redis")
 
 
 async def _round_trip(settings: KafkaSettings) -> None:
     posts = {post["id"]: post for post in map(json.loads, SAMPLES.read_bytes().splitlines())}
     await publish_file(InputFile(str(SAMPLES), settings), settings)
-    complain(f"Published {len(posts)} posts to `posts`. Read back from `sentiment`:\n")
+    print_stderr(f"Published {len(posts)} posts to `posts`. Read back from `sentiment`:\n")
     results: dict[str, dict[str, object]] = {}
     outputs = (settings.sentiment_topic, settings.errors_topic)
     async with topic_reader(settings, *outputs, from_beginning=True) as reader:

@@ -16,7 +16,7 @@ from moodstream.cli.input_file import (
     SheetOption,
 )
 from moodstream.cli.options import with_settings
-from moodstream.cli.terminal import complain, counter
+from moodstream.cli.terminal import counter, print_stderr
 from moodstream.feeds.files.entries import Entry
 from moodstream.feeds.files.replacing import replacing
 from moodstream.feeds.posts import to_json
@@ -75,7 +75,7 @@ def evaluate(
     each = (settings.model_copy(update={"post_model": model, "terms": ""}) for model in models)
     cases = given.cases([asyncio.run(_outputs(given, source.folder, found)) for found in each])
     for what, count in (left_out := +given.left_out).items():
-        complain(f"Left out: {what}: {count:,}")
+        print_stderr(f"Left out: {what}: {count:,}")
     if not cases:
         raise StartupError("no label is left to compare with")
     cards = {head: card_of(cases[head], models, mistakes) for head in HEADS if head in cases}

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec import UNSET
 
 from moodstream.cli.input_file import InputFile
-from moodstream.cli.terminal import complain
+from moodstream.cli.terminal import print_stderr
 from moodstream.feeds.events import to_events
 from moodstream.feeds.limits import FeedOptions
 from moodstream.feeds.posts import LabelledPost, Rejected, Target, parse_object
@@ -115,4 +115,4 @@ class LabelledFile:
     def _reject(self, row: int, cause: str) -> None:
         self.left_out["rejected posts"] += 1
         if self.left_out["rejected posts"] <= FAULTS_NAMED:
-            complain(f"row {row}: {cause}")
+            print_stderr(f"row {row}: {cause}")

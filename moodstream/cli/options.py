@@ -8,7 +8,7 @@ from typing import Annotated, Any, get_args
 import typer
 from pydantic import ValidationError
 
-from moodstream.cli.terminal import complain
+from moodstream.cli.terminal import print_stderr
 from moodstream.feeds.files.entries import FileError
 from moodstream.feeds.limits import FeedOptions, Limits
 from moodstream.stream.errors import StartupError
@@ -55,7 +55,7 @@ def reporting_errors(command: Command) -> Command:
 
             if not isinstance(error, StartupError | FileError | OSError | KafkaError):
                 raise
-            complain(f"Error: {error}")
+            print_stderr(f"Error: {error}")
             raise typer.Exit(2) from None
 
     return run

@@ -19,7 +19,7 @@ from moodstream.cli.input_file import (
 )
 from moodstream.cli.options import with_settings
 from moodstream.cli.packing import Packed, pack_post
-from moodstream.cli.terminal import complain, counter
+from moodstream.cli.terminal import counter, print_stderr
 from moodstream.feeds.files.entries import FileError
 from moodstream.feeds.posts import Rejected
 from moodstream.stream.errors import StartupError
@@ -66,8 +66,8 @@ def publish(
     counts = asyncio.run(publish_file(source, settings, media_from or ()))
     refused = f"; {counts['refused']:,} were refused" if counts["refused"] else ""
     if counts["skipped"]:
-        complain(f"Passed over {counts['skipped']:,} events that are not posts")
-    complain(f"Published {counts['sent']:,} posts to {settings.posts_topic}{refused}")
+        print_stderr(f"Passed over {counts['skipped']:,} events that are not posts")
+    print_stderr(f"Published {counts['sent']:,} posts to {settings.posts_topic}{refused}")
     raise typer.Exit(1 if refused else 0)
 
 
@@ -82,7 +82,7 @@ async def publish_file(
 
     def refuse(number: int, reason: str) -> None:
         counts["refused"] += 1
-        complain(f"line {number}: {reason}")
+        print_stderr(f"line {number}: {reason}")
 
     async def send(writer: Writer, number: int, packed: Packed) -> None:
         try:
@@ -108,7 +108,7 @@ async def publish_file(
                 counts["skipped"] += 1
                 continue
             for warning in packed.warnings:
-                complain(f"line {number}: warning: {warning}")
+                print_stderr(f"line {number}: warning: {warning}")
             await in_flight.enter(len(packed.value))
             if unconfirmed:
                 return

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from moodstream.cli.options import READING_ONLY, with_settings
-from moodstream.cli.terminal import complain
+from moodstream.cli.terminal import print_stderr
 from moodstream.feeds.posts import ErrorCode
 from moodstream.stream.kafka.clients import create_topics
 from moodstream.stream.kafka.replaying import replay_errors
@@ -30,11 +30,13 @@ def replay(
     async def run() -> Counter[str]:
         topics = [settings.posts_topic, settings.videos_topic, settings.errors_topic]
         await create_topics(settings, topics)
-        return await replay_errors(settings, code, from_beginning, complain)
+        return await replay_errors(settings, code, from_beginning, print_stderr)
 
     counts = asyncio.run(run())
     lost = f"; {counts['lost']:,} could not be" if counts["lost"] else ""
     if counts["outdated"]:
-        complain(f"Passed over {counts['outdated']:,} records that were since edited or deleted")
-    complain(f"Replayed {counts['replayed']:,} records{lost}")
+        print_stderr(
+            f"Passed over {counts['outdated']:,} records that were since edited or deleted"
+        )
+    print_stderr(f"Replayed {counts['replayed']:,} records{lost}")
     raise typer.Exit(1 if lost else 0)

@@ -18,7 +18,7 @@ from moodstream.cli.input_file import (
     SheetOption,
 )
 from moodstream.cli.options import with_settings
-from moodstream.cli.terminal import complain, counter
+from moodstream.cli.terminal import counter, print_stderr
 from moodstream.feeds.dates import Order, read_date
 from moodstream.feeds.files.replacing import replacing
 from moodstream.feeds.posts import to_json
@@ -101,7 +101,7 @@ def report(
     with replacing(output) as written:
         page = None if kind == ".json" else render(data, zone, title)
         written.write(page.encode(errors="replace") if page else to_json(data) + b"\n")
-    complain("\n".join([*data.notes, f"Wrote {output}, on {data.posts:,} posts"]))
+    print_stderr("\n".join([*data.notes, f"Wrote {output}, on {data.posts:,} posts"]))
 
 
 def _zone(name: str) -> tzinfo:

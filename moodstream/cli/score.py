@@ -24,7 +24,7 @@ from moodstream.cli.input_file import (
 )
 from moodstream.cli.options import with_settings
 from moodstream.cli.sheet import SUFFIXES, Sheet
-from moodstream.cli.terminal import Printer, complain, counter
+from moodstream.cli.terminal import Printer, counter, print_stderr
 from moodstream.feeds.files.entries import Entry
 from moodstream.feeds.files.reader import PostFile
 from moodstream.feeds.files.replacing import replacing
@@ -73,14 +73,14 @@ def score(
         if not counts["posts"]:
             raise StartupError(f"{file} holds no posts, only deletes")
     if counts["truncated"]:
-        complain(
+        print_stderr(
             f"{counts['truncated']:,} posts are cut short in the file, and were scored as far as "
             "they go; `meta.truncated` marks them"
         )
     if counts["skipped"]:
-        complain(f"Passed over {counts['skipped']:,} events that are not posts")
+        print_stderr(f"Passed over {counts['skipped']:,} events that are not posts")
     if counts["rejected"]:
-        complain(f"{counts['rejected']:,} of the posts were rejected. The first, {cause}")
+        print_stderr(f"{counts['rejected']:,} of the posts were rejected. The first, {cause}")
         raise typer.Exit(1)
 
 

@@ -13,7 +13,7 @@ import uvloop
 from platformdirs import user_data_path
 
 from moodstream.cli.options import with_settings
-from moodstream.cli.terminal import complain
+from moodstream.cli.terminal import print_stderr
 from moodstream.stream.local.launcher import local_services
 from moodstream.stream.logs import log_as_json
 from moodstream.stream.service.supervisor import supervise
@@ -39,10 +39,10 @@ def local(
     interrupt_on_termination()
     with (
         suppress(KeyboardInterrupt),
-        local_services(folder, kafka_port, redis_port, complain) as up,
+        local_services(folder, kafka_port, redis_port, print_stderr) as up,
     ):
         print(f"MOODSTREAM_BROKERS={up.brokers}\nMOODSTREAM_REDIS_URL={up.redis_url}", flush=True)
-        complain(f"Ready, with data in {folder}. Ctrl-C stops both.")
+        print_stderr(f"Ready, with data in {folder}. Ctrl-C stops both.")
         while True:
             time.sleep(0.5)
             up.kafka.check_alive()

@@ -13,7 +13,7 @@ from itertools import chain, count, islice
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from moodstream.cli.terminal import complain
+from moodstream.cli.terminal import print_stderr
 from moodstream.feeds.files.workbooks import EXACT_BELOW
 from moodstream.feeds.values import as_text
 
@@ -80,7 +80,7 @@ def write_workbook(file: BinaryIO, header: list[str], rows: Rows, folder: Path) 
             raise OSError(f"the workbook could not be written: {error}") from None
     file.write(zipped.getbuffer())
     if cut:
-        complain(f"{cut:,} cells end at the {CHARS_IN_A_CELL:,} characters that Excel allows")
+        print_stderr(f"{cut:,} cells end at the {CHARS_IN_A_CELL:,} characters that Excel allows")
 
 
 def _is_a_sheets_number(value: object) -> bool:

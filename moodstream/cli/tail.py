@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from moodstream.cli.options import READING_ONLY, with_settings
-from moodstream.cli.terminal import Printer, complain
+from moodstream.cli.terminal import Printer, print_stderr
 from moodstream.feeds.folding import folded
 from moodstream.stream.errors import StartupError
 from moodstream.stream.kafka.clients import create_topics, topic_reader
@@ -67,7 +67,7 @@ async def _tail(
     await create_topics(settings, [topic])
     async with topic_reader(settings, topic, from_beginning=from_beginning) as reader:
         if printer.table:
-            complain(f"Reading {topic}. Ctrl-C stops.")
+            print_stderr(f"Reading {topic}. Ctrl-C stops.")
         async for record in reader:
             try:
                 if wanted and not wanted.passes(json.loads(record.value)):
@@ -77,7 +77,7 @@ async def _tail(
                 else:
                     printer.show_json(record.value or b"null")
             except (ValueError, KeyError, TypeError, AttributeError):
-                complain(f"{topic}:{record.partition}:{record.offset} is not moodstream's")
+                print_stderr(f"{topic}:{record.partition}:{record.offset} is not moodstream's")
                 continue
             if (shown := shown + 1) == count:
                 return

@@ -15,7 +15,7 @@ _COLOURS = {"positive": "green", "negative": "red", "error": "yellow"}
 _WIDTHS = (19, 9, 7, 17)  # the first fits an id of X
 
 
-def complain(message: str) -> None:
+def print_stderr(message: str) -> None:
     """Tell the person, on standard error, apart from the results."""
     tqdm.write("\n".join(map(printable, message.split("\n"))), file=sys.stderr)
 

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from moodstream.cli.options import READING_ONLY, reporting_errors, with_settings
-from moodstream.cli.terminal import complain
+from moodstream.cli.terminal import print_stderr
 from moodstream.feeds.folding import folded
 from moodstream.feeds.terms import Terms
 from moodstream.feeds.unicode import printable
@@ -72,7 +72,7 @@ async def _change(settings: KafkaSettings, plan: Callable[[Terms], dict[str, str
         for definition in (definitions := listed.terms.definitions).values():
             print(printable(definition))
         if not definitions:
-            complain(f"The group {settings.group} watches no terms")
+            print_stderr(f"The group {settings.group} watches no terms")
 
 
 terms = typer.Typer(no_args_is_help=True, help="Show or change the terms that workers watch.")

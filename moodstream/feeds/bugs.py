@@ -14,12 +14,12 @@ _SHORTAGES = {
 }
 
 
-def place_of(error: BaseException) -> str:
+def describe_error(error: BaseException) -> str:
     """The type and the place, not the message, which may quote a post."""
     frames = traceback.extract_tb(error.__traceback__)
     return f"{type(error).__name__} in {frames[-1].name if frames else 'a callback'}"
 
 
-def is_shortage(error: BaseException) -> bool:
+def is_out_of_resources(error: BaseException) -> bool:
     """Of memory, disk or files. A small post might pass where this one did not."""
     return isinstance(error, MemoryError) or getattr(error, "errno", None) in _SHORTAGES

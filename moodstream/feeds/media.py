@@ -5,7 +5,7 @@ import binascii
 from io import BufferedReader
 from pathlib import Path
 
-from moodstream.feeds.bugs import is_shortage
+from moodstream.feeds.bugs import is_out_of_resources
 
 _URL_SAFE_TO_STANDARD = str.maketrans("-_", "+/", " \t\r\n=")
 
@@ -47,7 +47,7 @@ def open_path(path: str, folder: Path, limit: int, *, confined: bool) -> Buffere
         check_size(file.stat().st_size, limit)
         return file.open("rb")
     except (OSError, ValueError, RuntimeError) as error:
-        if is_shortage(error):
+        if is_out_of_resources(error):
             raise
         reason = getattr(error, "strerror", None) or type(error).__name__
         raise MediaError(f"`path` {path[:200]!r} cannot be read: {reason}") from None

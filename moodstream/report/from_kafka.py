@@ -4,9 +4,9 @@ from moodstream.feeds.terms import MOST_TERMS, Terms
 from moodstream.report.heard import Heard, Hearing
 from moodstream.stream.errors import StartupError
 from moodstream.stream.kafka.clients import admin_client
+from moodstream.stream.kafka.log import read_since
 from moodstream.stream.settings import KafkaSettings
 from moodstream.stream.trends.deletes import deleted_among, drop_deleted_examples
-from moodstream.stream.trends.log import read_since
 from moodstream.stream.trends.mentions import copies_in
 from moodstream.stream.trends.records import Alert, TrendWindow, moment, read_trend
 from moodstream.stream.trends.settings import TrendOptions

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from moodstream.models.images.decoding import LARGE_PIXELS
-from moodstream.models.images.lettering import joined_messages
+from moodstream.models.images.image_text import joined_messages
 from moodstream.models.post.readout import is_settled, read_out, read_targets
 from moodstream.models.post.rows import Outputs, Row, inputs_of, picture_of, windows_to_read
 from moodstream.models.post.spec import PostSpec
@@ -18,9 +18,9 @@ from moodstream.models.store.folder import read_spec
 from moodstream.models.text.tokens import Tokenised
 from moodstream.models.text.windows import Window
 from moodstream.stream.host.engine import Engine
-from moodstream.stream.host.pace import Pace
+from moodstream.stream.host.image_features import FeaturesByDigest, ImageFeatureCache, ImageFeatures
 from moodstream.stream.host.protocol import Answer, Deferred, Job, Request, Verdict
-from moodstream.stream.host.sight import Look, Looks, Sight
+from moodstream.stream.host.time_slicer import TimeSlicer
 from moodstream.stream.settings import ScoringSettings
 
 # A job with more than this does not share a batch.
@@ -36,7 +36,7 @@ class _Content(NamedTuple):
     """What the model reads of one job."""
 
     windows: list[Window]
-    looks: list[tuple[bytes, Look]]
+    images: list[tuple[bytes, ImageFeatures]]
     text: Tokenised
     image_text: str
     modalities: list[str]
@@ -55,7 +55,7 @@ class PostEngine(Engine):
         text, image = spec.architecture.text, spec.architecture.image
         self._rows_in_a_turn = max(TOKENS_PER_CORE // (text.window if text else 1), 1) * self.cores
         reads = bool(settings.image_text and text and image)
-        self._sight = Sight(
+        self._images = ImageFeatureCache(
             self._runtime,
             image.size if image else 0,
             reads,
@@ -71,86 +71,92 @@ class PostEngine(Engine):
 
     def check(self) -> None:
         super().check()
-        self._sight.check()
+        self._images.check()
 
     def answer(self, request: Request, progress: Callable[[], None] = lambda: None) -> Answer:
-        pace = Pace(self._lone_turns if request.alone else None, progress)
+        slicer = TimeSlicer(self._lone_turns if request.alone else None, progress)
         deferred = [not request.alone and self._is_costly(job) for job in request.jobs]
         jobs = [job for job, later in zip(request.jobs, deferred, strict=True) if not later]
-        looks = self._sight.read((picture for job in jobs for picture in job.pictures), pace)
-        with pace.stage("tokenise"):
-            contents = pace.take(partial(self._contents, looks=looks), jobs)
-        verdicts = map(partial(self._verdict, looks), jobs, contents, self._outputs(contents, pace))
-        with pace.stage("forward"):
+        features = self._images.read((picture for job in jobs for picture in job.pictures), slicer)
+        with slicer.stage("tokenise"):
+            contents = slicer.take(partial(self._contents, features=features), jobs)
+        verdicts = map(
+            partial(self._verdict, features), jobs, contents, self._outputs(contents, slicer)
+        )
+        with slicer.stage("forward"):
             replies = [Deferred() if later else next(verdicts) for later in deferred]
-        return Answer(replies, pace.seconds, self._runtime.memory_bytes())
+        return Answer(replies, slicer.seconds, self._runtime.memory_bytes())
 
-    def _outputs(self, contents: list[_Content], pace: Pace) -> list[list[Outputs]]:
+    def _outputs(self, contents: list[_Content], slicer: TimeSlicer) -> list[list[Outputs]]:
         """Words go first, since they often spare the image backbone, which costs far more."""
         words = {
             at: [*map(Row, content.windows)]
             for at, content in enumerate(contents)
-            if not content.looks or (self._words_first and any(content.windows))
+            if not content.images or (self._words_first and any(content.windows))
         }
-        outputs = self._run(words, pace)
+        outputs = self._run(words, slicer)
         pictured = {
             at: content
             for at, content in enumerate(contents)
-            if content.looks and not (at in outputs and is_settled(self._spec, outputs[at]))
+            if content.images and not (at in outputs and is_settled(self._spec, outputs[at]))
         }
-        wanted = {key: look for content in pictured.values() for key, look in content.looks}
-        regions, rows = self._sight.regions(wanted, pace), {}
+        wanted = {key: image for content in pictured.values() for key, image in content.images}
+        regions, rows = self._images.regions(wanted, slicer), {}
         for at, content in pictured.items():
-            picture = picture_of(np.concatenate([regions[key] for key, _ in content.looks]))
+            picture = picture_of(np.concatenate([regions[key] for key, _ in content.images]))
             rows[at] = [Row(window, picture) for window in content.windows]
-        outputs |= self._run(rows, pace)
+        outputs |= self._run(rows, slicer)
         return [outputs[at] for at in range(len(contents))]
 
-    def _run(self, jobs: dict[int, list[Row]], pace: Pace) -> dict[int, list[Outputs]]:
-        with pace.stage("forward"):
-            turns = pace.turns(
+    def _run(self, jobs: dict[int, list[Row]], slicer: TimeSlicer) -> dict[int, list[Outputs]]:
+        with slicer.stage("forward"):
+            turns = slicer.turns(
                 [row for rows in jobs.values() for row in rows], self._rows_in_a_turn
             )
-            outputs = (found for turn in turns for found in pace.take(self._runtime.run, turn))
+            outputs = (found for turn in turns for found in slicer.take(self._runtime.run, turn))
             return {at: [*islice(outputs, len(rows))] for at, rows in jobs.items()}
 
     def _is_costly(self, job: Job) -> bool:
         return (
             len(job.text or "") > BATCHED_CHARS
             or len(job.pictures) > BATCHED_PICTURES
-            or any(self._sight.decoder.pixels(picture) > LARGE_PIXELS for picture in job.pictures)
+            or any(self._images.decoder.pixels(picture) > LARGE_PIXELS for picture in job.pictures)
         )
 
-    def _contents(self, jobs: list[Job], looks: Looks) -> list[_Content]:
+    def _contents(self, jobs: list[Job], features: FeaturesByDigest) -> list[_Content]:
         texts = self._tokenise([job.text or "" for job in jobs], [job.targets for job in jobs])
-        return [self._content(job, text, looks) for job, text in zip(jobs, texts, strict=True)]
+        return [self._content(job, text, features) for job, text in zip(jobs, texts, strict=True)]
 
     def _tokenise(self, texts: list[str], targets: Any = None) -> list[Tokenised]:
         if self._reader is None:
             return [Tokenised([], False, [])] * len(texts)
         return self._reader.read(texts, targets)
 
-    def _content(self, job: Job, text: Tokenised, looks: Looks) -> _Content:
+    def _content(self, job: Job, text: Tokenised, features: FeaturesByDigest) -> _Content:
         """It has no windows if the job holds nothing that this model reads."""
-        own = [(p.digest, look) for p in job.pictures if isinstance(look := looks[p.digest], Look)]
+        own = [
+            (p.digest, image)
+            for p in job.pictures
+            if isinstance(image := features[p.digest], ImageFeatures)
+        ]
         windows = windows_to_read(text.windows if job.text else [], text.has_words, bool(own))
         modalities = ["text"] * any(windows) + ["image"] * bool(own)
         if not own:
             return _Content(windows, [], text, "", modalities, text.has_words)
-        if image_text := joined_messages(look.words for _, look in own):
+        if image_text := joined_messages(image.words for _, image in own):
             # In windows of their own, so that a caption such as "look at this" weighs nothing.
             (shown,) = self._tokenise([image_text])
             windows = [*filter(None, windows), *shown.windows] if shown.has_words else windows
         return _Content(windows, own, text, image_text, modalities, any(windows))
 
     def _verdict(
-        self, looks: Looks, job: Job, content: _Content, outputs: list[Outputs]
+        self, features: FeaturesByDigest, job: Job, content: _Content, outputs: list[Outputs]
     ) -> Verdict:
-        found = (looks[picture.digest] for picture in job.pictures)
+        found = (features[picture.digest] for picture in job.pictures)
         failed = {at: cause for at, cause in enumerate(found) if isinstance(cause, str)}
         if not outputs:
             return Verdict(self.ready.model, [], {}, failed)
-        inputs = inputs_of(any(content.windows), bool(content.looks))
+        inputs = inputs_of(any(content.windows), bool(content.images))
         fields = read_out(self._spec, outputs, inputs, content.has_words)
         if content.image_text:
             fields["image_text"] = content.image_text

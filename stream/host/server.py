@@ -13,7 +13,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, BinaryIO
 
-from moodstream.feeds.bugs import place_of
+from moodstream.feeds.bugs import describe_error
 from moodstream.models.store.errors import ModelError
 from moodstream.stream.host.engine import Engine
 from moodstream.stream.host.protocol import HEADER, ExpectPictures, Fault, Progress, Request
@@ -55,7 +55,7 @@ def _expect_pictures(engine: Engine, reply: Callable[[object], None]) -> None:
         engine.check()
     except Exception as error:
         engine.expects_pictures = False
-        reply(Fault(str(error) if isinstance(error, _LOADING_FAULTS) else place_of(error)))
+        reply(Fault(str(error) if isinstance(error, _LOADING_FAULTS) else describe_error(error)))
     else:
         _return_free_memory()
         reply(engine.ready)
@@ -69,12 +69,14 @@ def _answer(engine: Engine, request: Request, reply: Callable[[object], None]) -
                 _return_free_memory()
             return
         except Exception as error:
-            fault = Fault(place_of(error))
+            fault = Fault(describe_error(error))
         engine.check()
         reply(fault)
     except Exception as error:
         # Even a good job fails now, so the fault is the system's, and no record is to blame.
-        print(f"The model fails on every post: {place_of(error)}", file=sys.stderr, flush=True)
+        print(
+            f"The model fails on every post: {describe_error(error)}", file=sys.stderr, flush=True
+        )
         os._exit(1)
 
 

@@ -12,7 +12,7 @@ import torch
 from PIL import Image
 
 from moodstream.feeds.media import MediaError
-from moodstream.models.images.lettering import PAGE_SIDE, LetterReader
+from moodstream.models.images.image_text import PAGE_SIDE, OcrReader
 from moodstream.models.runtime.batching import Map
 from moodstream.models.runtime.device import choose_device
 from moodstream.models.video.clips.frame_memory import FrameMemory
@@ -55,7 +55,7 @@ class VideoEngine(Engine):
             PAGE_SIDE, settings.max_image_pixels, self.cores, square=False
         )
         self._reader = ClipReader(self._encoders, settings, self.cores)
-        self._message = LetterReader().message if settings.image_text else lambda _: ""
+        self._message = OcrReader().message if settings.image_text else lambda _: ""
         self._pages = FrameMemory(lambda page: self._message([page]))
         description = f"{device.type} with {self._encoders.description}"
         description += ", reading the words on the screen" * settings.image_text

@@ -22,8 +22,8 @@ from moodstream.stream.errors import StartupError
 from moodstream.stream.kafka.batches import Batches
 from moodstream.stream.kafka.logins import Connection, TokenRejected
 from moodstream.stream.kafka.oauth import NoToken, TokenRefused, token_source
+from moodstream.stream.kafka.tls import client_context
 from moodstream.stream.kafka.topic_creation import RECORD_OVERHEAD_BYTES, create_fitting
-from moodstream.stream.kafka.trust import trusting
 from moodstream.stream.settings import KafkaSettings, split_address
 
 CONNECT_SECONDS = 5
@@ -53,7 +53,7 @@ def tls_context(settings: KafkaSettings) -> ssl.SSLContext | None:
     if not settings.protocol.endswith("SSL"):
         return None
     try:
-        context = trusting(settings.tls_ca_file)
+        context = client_context(settings.tls_ca_file)
         if settings.tls_cert_file:
             # Without a password, OpenSSL would ask for one on the terminal.
             context.load_cert_chain(settings.tls_cert_file, settings.tls_key_file, password="")

@@ -14,7 +14,7 @@ from aiokafka.abc import AbstractTokenProvider
 from aiokafka.errors import KafkaConnectionError
 from pydantic import SecretStr
 
-from moodstream.stream.kafka.trust import trusting
+from moodstream.stream.kafka.tls import client_context
 from moodstream.stream.settings import KafkaSettings
 
 log = logging.getLogger(__name__)
@@ -62,7 +62,7 @@ class TokenSource(AbstractTokenProvider):
         self._token, self._renew_at, self._expires_at = "", 0.0, 0.0
         self._failure: NoToken | None = None
         # The identity provider often has a public certificate where the brokers have a private one.
-        self._trust = trusting()
+        self._trust = client_context()
         if client.ca_file:
             self._trust.load_verify_locations(client.ca_file)
 

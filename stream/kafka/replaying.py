@@ -26,7 +26,7 @@ _DECODER = msgspec.json.Decoder(Failure)
 
 
 async def replay_errors(
-    settings: KafkaSettings, code: str | None, again: bool, complain: Callable[[str], None]
+    settings: KafkaSettings, code: str | None, again: bool, print_stderr: Callable[[str], None]
 ) -> Counter[str]:
     """Count the records `replayed`, `outdated` and `lost`. Errors that arrive meanwhile wait."""
     counts = Counter[str]()
@@ -71,7 +71,9 @@ async def replay_errors(
 
         def lose(partition: TopicPartition, offset: int, reason: str) -> None:
             counts["lost"] += 1
-            complain(f"{partition.topic}:{partition.partition}:{offset} {reason} the input topics")
+            print_stderr(
+                f"{partition.topic}:{partition.partition}:{offset} {reason} the input topics"
+            )
 
         for partition, offsets in wanted.items():
             if partition in known:

@@ -35,7 +35,7 @@ class TopicWatch:
         missing = (name for name, topic in self.topics.items() if topic == MISSING)
         return next((f"the topic {name} does not exist" for name in missing), None)
 
-    async def look(self) -> None:
+    async def refresh(self) -> None:
         """Return once the broker has answered."""
         while True:
             send = partial(self._client.send, self._client.get_random_node())
@@ -54,7 +54,7 @@ class TopicWatch:
     async def watch(self) -> None:
         while True:
             await asyncio.sleep(CHECK_SECONDS)
-            await self.look()
+            await self.refresh()
 
     @asynccontextmanager
     async def until_changed(self, names: Collection[str]) -> AsyncIterator[None]:

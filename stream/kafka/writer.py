@@ -39,7 +39,7 @@ class RecordTooLarge(Exception):
     """The broker will never take this record, though it takes smaller ones."""
 
 
-class Withdrawn(Exception):
+class LeaseLost(Exception):
     """The record was no longer wanted before the broker had confirmed it."""
 
 
@@ -106,7 +106,7 @@ class Writer:
         alone, failures, strikes, others_before = False, 0, 0, 0
         while True:
             if wanted and not await wanted():
-                raise Withdrawn
+                raise LeaseLost
             try:
                 sent = await (self._enqueue_alone if alone else self._enqueue)(record)
                 self._note_confirmed(record, await sent)

@@ -11,7 +11,7 @@ import aiohttp
 from cachetools import TTLCache
 from yarl import URL
 
-from moodstream.feeds.bugs import is_shortage
+from moodstream.feeds.bugs import is_out_of_resources
 from moodstream.feeds.media import MediaError, check_size
 from moodstream.stream import metrics
 from moodstream.stream.media.addresses import host_of, is_allowed
@@ -101,7 +101,7 @@ class Downloader:
         except (aiohttp.InvalidURL, aiohttp.NonHttpUrlClientError, ValueError):
             raise MediaError("`url`, or a redirect from it, is not a valid http(s) URL") from None
         except aiohttp.ClientError as error:
-            if is_shortage(error):
+            if is_out_of_resources(error):
                 raise
             if _REFUSAL in str(getattr(error, "os_error", "")):
                 raise MediaError(_REFUSAL) from None

@@ -13,12 +13,12 @@ from weakref import WeakValueDictionary
 
 from moodstream.feeds.media import MediaError, open_path, read_inline
 from moodstream.feeds.posts import Medium
-from moodstream.stream.aside import aside_if_large
 from moodstream.stream.host.protocol import Picture
 from moodstream.stream.media.addresses import host_of
 from moodstream.stream.media.scratch import remove_abandoned_folders, scratch_folder
 from moodstream.stream.media.spool import POSTS_ON_DISK, NoRoom, Spool
 from moodstream.stream.settings import ScoringSettings
+from moodstream.stream.threads import to_thread_if_large
 
 if TYPE_CHECKING:
     from moodstream.stream.media.downloads import Downloader
@@ -93,7 +93,9 @@ class MediaReader:
         limit = self._settings.max_image_bytes
         try:
             if (data := medium.data) is not None:
-                return await aside_if_large(len(data), lambda: Picture.of(read_inline(data, limit)))
+                return await to_thread_if_large(
+                    len(data), lambda: Picture.of(read_inline(data, limit))
+                )
             return await asyncio.to_thread(Picture.of, await self._fetch(medium, spool))
         except MediaError as error:
             return error.with_traceback(None)

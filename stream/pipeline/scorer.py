@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Self, get_args
 
 import msgspec
 
-from moodstream.feeds.bugs import is_shortage, place_of
+from moodstream.feeds.bugs import describe_error, is_out_of_resources
 from moodstream.feeds.events import Event, parse_events
 from moodstream.feeds.limits import FeedOptions
 from moodstream.feeds.media import MediaError
@@ -16,17 +16,17 @@ from moodstream.feeds.posts import Post, Rejected, Video, to_json
 from moodstream.feeds.terms import Terms
 from moodstream.models.post.spec import TagName
 from moodstream.models.video.screen_words import new_passages
-from moodstream.stream.aside import aside_if_large
 from moodstream.stream.errors import StartupError
 from moodstream.stream.host.protocol import Job, Picture, Ready, Verdict
 from moodstream.stream.media.reader import MediaReader
 from moodstream.stream.pipeline.canary import canary_record
 from moodstream.stream.pipeline.model_client import ModelClient
-from moodstream.stream.pipeline.sharing import Sharing
+from moodstream.stream.pipeline.single_flight import SingleFlight
 from moodstream.stream.pipeline.targets import Targets
 from moodstream.stream.pipeline.video_judge import VideoJudge
 from moodstream.stream.records import Notice, Result, VideoResult, label_of, score_of
 from moodstream.stream.settings import ScoringSettings
+from moodstream.stream.threads import to_thread_if_large
 
 if TYPE_CHECKING:  # only a worker has a cache, and Redis's client is slow to import
     from moodstream.stream.pipeline.cache import VerdictCache
@@ -55,7 +55,7 @@ class Scorer:
         self._video = VideoJudge(settings)
         self.video_model = self._video.model
         self._media, self._cache, self.terms = media, cache, Terms(settings.terms)
-        self._settings, self._sharing = settings, Sharing[Judged]()
+        self._settings, self._single_flight = settings, SingleFlight[Judged]()
 
     async def __aenter__(self) -> Self:
         return self
@@ -67,9 +67,9 @@ class Scorer:
 
     async def parse(self, record: bytes) -> list[Event]:
         try:
-            return await aside_if_large(len(record), parse_events, record, self._settings)
+            return await to_thread_if_large(len(record), parse_events, record, self._settings)
         except Exception as error:
-            return [await self.blame(error)]
+            return [await self.reject_or_raise(error)]
 
     async def score(self, post: Post, post_id: str) -> Result | Rejected:
         """Raises only for a fault of the system."""
@@ -78,14 +78,14 @@ class Scorer:
         except Rejected as rejected:
             return rejected
         except Exception as error:
-            return await self.blame(error, with_video=post.video is not None)
+            return await self.reject_or_raise(error, with_video=post.video is not None)
 
-    async def blame(self, error: Exception, *, with_video: bool = False) -> Rejected:
+    async def reject_or_raise(self, error: Exception, *, with_video: bool = False) -> Rejected:
         """An unexpected exception as its record's error, if a record known to be good still passes.
 
         Otherwise the fault is the system's, and it is raised: no post is rejected for it.
         """
-        if isinstance(error, StartupError) or is_shortage(error):
+        if isinstance(error, StartupError) or is_out_of_resources(error):
             raise error
         try:
             (post,) = parse_events(canary_record(with_video), FeedOptions())
@@ -94,8 +94,8 @@ class Scorer:
         except Exception:
             raise error from None
         trace = "".join(traceback.format_tb(error.__traceback__))
-        log.error("A record is rejected after %s\n%s", place_of(error), trace)
-        return Rejected("internal_error", f"a bug in moodstream: {place_of(error)}")
+        log.error("A record is rejected after %s\n%s", describe_error(error), trace)
+        return Rejected("internal_error", f"a bug in moodstream: {describe_error(error)}")
 
     async def _score(self, post: Post, post_id: str) -> Result:
         problems: dict[str, str] = {}
@@ -129,7 +129,7 @@ class Scorer:
 
     async def _targets(self, post: Post) -> Targets:
         size = len(post.text or "") + OWN_TARGET_COST * len(post.targets or ())
-        return await aside_if_large(size, Targets, post, self.terms)
+        return await to_thread_if_large(size, Targets, post, self.terms)
 
     async def _judge_all_words(self, result: Result, post: Post) -> None:
         """As one text, so that "@acme this" is tied to the complaint in its screenshot or clip."""
@@ -203,7 +203,7 @@ class Scorer:
             video,
         )
         key = hashlib.sha256(ascii(content).encode()).hexdigest()
-        return await self._sharing.once(key, lambda: self._cached(key, ready, judge))
+        return await self._single_flight.once(key, lambda: self._cached(key, ready, judge))
 
     async def _cached(
         self, key: str, ready: Ready, judge: Callable[[], Awaitable[Verdict]]

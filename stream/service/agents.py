@@ -15,7 +15,7 @@ from moodstream.stream.kafka.clients import METADATA_AGE_MS, tls_context
 from moodstream.stream.kafka.oauth import token_source
 from moodstream.stream.service.delivery import Delivery
 from moodstream.stream.service.faust_overrides import Consumer, Transport
-from moodstream.stream.service.lanes import Lane
+from moodstream.stream.service.input_topics import InputTopic
 from moodstream.stream.settings import WorkerSettings
 
 COMMIT_SECONDS = 1
@@ -57,18 +57,18 @@ def _credentials(settings: WorkerSettings) -> CredentialsT | None:
 
 def build_app(
     settings: WorkerSettings,
-    lane: Lane,
+    source: InputTopic,
     delivery: Delivery,
     on_fatal: Callable[[BaseException], None],
 ) -> App:
     app = App(
-        lane.group,
+        source.group,
         broker=[URL(f"kafka://{broker}") for broker in settings.brokers.split(",")],
         loop=asyncio.get_running_loop(),
         broker_client_id="moodstream",
         broker_commit_interval=COMMIT_SECONDS,
         broker_commit_every=None,
-        broker_max_poll_records=lane.fetched_at_once,
+        broker_max_poll_records=source.fetched_at_once,
         broker_session_timeout=settings.session_seconds,
         broker_heartbeat_interval=1,
         broker_request_timeout=max(settings.session_seconds, 90),
@@ -88,15 +88,15 @@ def build_app(
     consumer = app.ledger_consumer
     consumer.fetch_pause_seconds = settings.batch_wait_seconds
     consumer.max_record_bytes = settings.max_record_bytes
-    metrics.LOST.labels(lane.topic)
-    topic = app.topic(lane.topic, key_serializer="raw", value_serializer="raw")
+    metrics.LOST.labels(source.topic)
+    topic = app.topic(source.topic, key_serializer="raw", value_serializer="raw")
 
-    @app.agent(topic, name=lane.topic)
+    @app.agent(topic, name=source.topic)
     async def take_batches(stream: Any) -> None:
         try:
             async for event in stream.events():
                 records = takewhile(app.still_wants, event.message.records)
-                await delivery.accept(records, consumer.ledger, consumer.tenure)
+                await delivery.accept(records, consumer.ledger, consumer.lease)
         except Exception as error:
             # Faust would restart the agent and go on past the records that it held.
             app.accepting = False

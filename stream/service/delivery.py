@@ -15,12 +15,12 @@ from moodstream.stream.in_flight import InFlight
 from moodstream.stream.kafka.batches import UNREADABLE
 from moodstream.stream.kafka.headers import origin_of
 from moodstream.stream.kafka.ledger import OffsetLedger
-from moodstream.stream.kafka.writer import Withdrawn
+from moodstream.stream.kafka.writer import LeaseLost
 from moodstream.stream.pipeline.scorer import Scorer
 from moodstream.stream.records import Result
-from moodstream.stream.service.lanes import Lane
+from moodstream.stream.service.input_topics import InputTopic
+from moodstream.stream.service.lease import PartitionLease
 from moodstream.stream.service.outputs import Outputs
-from moodstream.stream.service.tenure import Tenure
 from moodstream.stream.settings import WorkerSettings
 
 # How long, and for how many clips, an edit follows its original through `videos`.
@@ -47,15 +47,15 @@ class Delivery:
     def __init__(
         self,
         settings: WorkerSettings,
-        lane: Lane,
+        source: InputTopic,
         scorer: Scorer,
         outputs: Outputs,
         on_fatal: Callable[[BaseException], None],
     ) -> None:
         self._settings, self._scorer, self._outputs = settings, scorer, outputs
-        self._lane, self._on_fatal = lane, on_fatal
-        self._local, self._remote = InFlight(lane.in_flight), InFlight(lane.downloads_in_flight)
-        self._consumed = metrics.CONSUMED.labels(lane.topic)
+        self._source, self._on_fatal = source, on_fatal
+        self._local, self._remote = InFlight(source.in_flight), InFlight(source.downloads_in_flight)
+        self._consumed = metrics.CONSUMED.labels(source.topic)
         self._latest_with_id: dict[str, asyncio.Task[bool]] = {}
         self._moved = TTLCache[int, bool](MOST_FOLLOWED, FOLLOW_SECONDS)
         self.in_flight: set[asyncio.Task[bool]] = set()
@@ -64,11 +64,11 @@ class Delivery:
     @property
     def waits_for_model(self) -> bool:
         """That wait has its own deadline, after which the post at fault gets its error."""
-        model = self._scorer.post_model if self._lane.moves_video else self._scorer.video_model
+        model = self._scorer.post_model if self._source.moves_video else self._scorer.video_model
         return model.requests_in_progress > 0
 
     async def accept(
-        self, records: Iterable[Message], ledger: OffsetLedger, tenure: Tenure
+        self, records: Iterable[Message], ledger: OffsetLedger, lease: PartitionLease
     ) -> None:
         """Start on each record as soon as there is room. Call in the order of reading."""
 
@@ -84,7 +84,7 @@ class Delivery:
             if len(events := await self._parse(record)) > 1:
                 ledger.divide(record.tp, record.offset)
             for event in events:
-                await self._start(record, event, len(events), tenure, parts.begin())
+                await self._start(record, event, len(events), lease, parts.begin())
             if not events:  # a tombstone, or an event that is no post
                 metrics.POSTS.labels("skipped", "").inc()
             self.finished += 1
@@ -95,14 +95,14 @@ class Delivery:
         record: Message,
         event: Event,
         parts: int,
-        tenure: Tenure,
+        lease: PartitionLease,
         finish_part: Callable[[], None],
     ) -> None:
         room = self._remote if self._downloads(event) else self._local
         await room.enter(size := len(record.value or b"") // parts)
         post_id = id_of(event) or origin_of(record)
         earlier = self._latest_with_id.get(post_id)
-        task = asyncio.create_task(self._deliver(record, event, post_id, earlier, parts, tenure))
+        task = asyncio.create_task(self._deliver(record, event, post_id, earlier, parts, lease))
         self._latest_with_id[post_id] = task
         self.in_flight.add(task)
         task.add_done_callback(partial(self._on_done, post_id, room, size, finish_part))
@@ -132,12 +132,12 @@ class Delivery:
         if not isinstance(event, Post):
             return False
         if event.video:
-            return bool(event.video.url) and not self._lane.moves_video
+            return bool(event.video.url) and not self._source.moves_video
         return any(image.url for image in event.images or ())
 
     def _moves(self, post: Post, post_id: str) -> bool:
         """Scored here, an edit without the video would be overwritten by its slower original."""
-        if not self._lane.moves_video:
+        if not self._source.moves_video:
             return False
         if post.video:
             self._moved[hash(post_id)] = True
@@ -159,7 +159,7 @@ class Delivery:
         post_id: str,
         earlier: "asyncio.Task[bool] | None",
         parts: int,
-        tenure: Tenure,
+        lease: PartitionLease,
     ) -> bool:
         """False if it is left to a successor, which may find the verdict in the cache."""
         outcome: Result | Event = event
@@ -168,13 +168,15 @@ class Delivery:
         if earlier is not None:
             await earlier  # an edit's result must follow the one that it replaces
         write = partial(self._outputs.write, event, whole_record=parts == 1)
-        with suppress(Withdrawn):
+        with suppress(LeaseLost):
             try:
-                await write(outcome, post_id, message, tenure.lasts)
-            except Withdrawn:
+                await write(outcome, post_id, message, lease.lasts)
+            except LeaseLost:
                 raise
             except Exception as error:
                 # If the writer itself is broken, this second write raises too, and ends the worker.
-                await write(await self._scorer.blame(error), post_id, message, tenure.lasts)
+                await write(
+                    await self._scorer.reject_or_raise(error), post_id, message, lease.lasts
+                )
             return True
         return False

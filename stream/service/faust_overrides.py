@@ -17,7 +17,7 @@ from moodstream.stream.kafka.commits import stamped
 from moodstream.stream.kafka.ledger import OffsetLedger
 from moodstream.stream.kafka.positions import seek_to_committed, subscribed_topic_id
 from moodstream.stream.kafka.topic_ids import Topic
-from moodstream.stream.service.tenure import Tenure
+from moodstream.stream.service.lease import PartitionLease
 
 log = logging.getLogger(__name__)
 
@@ -57,9 +57,9 @@ class ConsumerThread(driver.AIOKafkaConsumerThread):
         send_heartbeat = coordinator._do_heartbeat
 
         async def send_and_report() -> bool:
-            sent_at, tenure = time.monotonic(), self.consumer.tenure
+            sent_at, lease = time.monotonic(), self.consumer.lease
             if is_member := await send_heartbeat():
-                self.parent_loop.call_soon_threadsafe(tenure.extend, sent_at)
+                self.parent_loop.call_soon_threadsafe(lease.extend, sent_at)
             return is_member
 
         coordinator._do_heartbeat = send_and_report
@@ -100,7 +100,10 @@ class Consumer(driver.Consumer):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.ledger, self.tenure = OffsetLedger(), Tenure(self.app.conf.broker_session_timeout)
+        self.ledger, self.lease = (
+            OffsetLedger(),
+            PartitionLease(self.app.conf.broker_session_timeout),
+        )
         self._fetched: dict[TP, range] = {}
         self._confirmed: dict[TP, OffsetAndMetadata] = {}
         self._log_starts: dict[TP, int] = {}
@@ -181,11 +184,11 @@ class Consumer(driver.Consumer):
     async def on_partitions_revoked(self, revoked: set[TP]) -> None:
         await super().on_partitions_revoked(revoked)
         deadline = time.monotonic() + HANDOVER_SECONDS
-        while self.tenure.is_certain and time.monotonic() < deadline:
+        while self.lease.is_certain and time.monotonic() < deadline:
             if self.ledger.all_finished:
                 break
             await asyncio.sleep(0.02)
-        self.tenure.end()
+        self.lease.end()
         if not self.app.should_stop:  # or Faust has closed the client
             await self.commit()
         # A commit that is refused during the join makes aiokafka join again as a stranger. That
@@ -207,7 +210,7 @@ class Consumer(driver.Consumer):
             return
         # Reading restarts at the committed offsets. Records still in flight keep the old ledger.
         self.ledger, self._fetched, self._confirmed = OffsetLedger(), {}, {}
-        self.tenure = Tenure(self.app.conf.broker_session_timeout)
+        self.lease = PartitionLease(self.app.conf.broker_session_timeout)
         self._log_starts, self._joining = {}, False
         await super().on_partitions_assigned(assigned, generation_id)
 

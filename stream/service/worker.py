@@ -29,7 +29,7 @@ from moodstream.stream.pipeline.scorer import Scorer
 from moodstream.stream.service.agents import App, build_app
 from moodstream.stream.service.delivery import Delivery
 from moodstream.stream.service.http import serve_http
-from moodstream.stream.service.lanes import lanes_of
+from moodstream.stream.service.input_topics import input_topics
 from moodstream.stream.service.outputs import Outputs
 from moodstream.stream.service.watchdog import Stalled, Watchdog
 from moodstream.stream.settings import WorkerSettings
@@ -101,22 +101,22 @@ class Worker:
             offsets._client, [*settings.topics, terms_topic(settings)]
         )
         topics.listeners.append(lambda *_: producer.client.force_metadata_update())
-        await topics.look()  # before any reading, so that no change falls in between
+        await topics.refresh()  # before any reading, so that no change falls in between
         await self._follow_terms(watched, topics, scorer)
         outputs = Outputs(settings, writer, Recorder(settings, writer, watched))
         reading: dict[App, Delivery] = {}
         stack.push_async_callback(lambda: asyncio.gather(*starmap(self._drain, reading.items())))
-        for lane in lanes_of(settings):
-            delivery = Delivery(settings, lane, scorer, outputs, self._end)
-            app = build_app(settings, lane, delivery, self._end)
+        for source in input_topics(settings):
+            delivery = Delivery(settings, source, scorer, outputs, self._end)
+            app = build_app(settings, source, delivery, self._end)
             reading[app] = delivery
             await app.start()
             topics.listeners.append(app.ledger_consumer.on_topic_changed)
-            self._watchdogs.append(Watchdog(app, delivery, offsets, lane.stall_seconds))
+            self._watchdogs.append(Watchdog(app, delivery, offsets, source.stall_seconds))
             self._spawn(self._watchdogs[-1].watch())
-            log.info("Reading %s as a member of the group %s", lane.topic, lane.group)
+            log.info("Reading %s as a member of the group %s", source.topic, source.group)
         self._spawn(topics.watch())
-        groups = {lane.topic: lane.group for lane in lanes_of(settings)}
+        groups = {source.topic: source.group for source in input_topics(settings)}
         self._spawn(TrendLeader(settings, groups, producer, topics, watched).run())
         self._start_notifiers(topics)
         gc.freeze()

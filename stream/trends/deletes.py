@@ -3,8 +3,8 @@
 from collections.abc import Collection, Sequence
 
 from moodstream.stream.kafka.headers import MOST_AHEAD_MS
+from moodstream.stream.kafka.log import read_since
 from moodstream.stream.settings import KafkaSettings
-from moodstream.stream.trends.log import read_since
 from moodstream.stream.trends.records import Alert, milliseconds
 
 

@@ -4,12 +4,12 @@ import asyncio
 import logging
 from collections.abc import Sequence
 
-from moodstream.feeds.bugs import place_of
+from moodstream.feeds.bugs import describe_error
 from moodstream.feeds.terms import Terms
+from moodstream.stream.kafka.log import Log
 from moodstream.stream.settings import KafkaSettings
 from moodstream.stream.trends.counting import Raised, merged
 from moodstream.stream.trends.deletes import deleted_among
-from moodstream.stream.trends.log import Log
 from moodstream.stream.trends.mentions import Mention, copies_in
 from moodstream.stream.trends.reasons.phrases import Phrases, Said, Usual
 from moodstream.stream.trends.records import Alert, milliseconds
@@ -57,4 +57,4 @@ async def explain_from_log(
         try:
             await asyncio.to_thread(explain, alert, said, texts, terms)
         except Exception as error:  # the same posts would stop every worker that counts
-            log.error("An alert goes without its reasons after %s", place_of(error))
+            log.error("An alert goes without its reasons after %s", describe_error(error))

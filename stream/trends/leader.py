@@ -12,14 +12,14 @@ from aiokafka.admin import AIOKafkaAdminClient
 
 from moodstream.feeds.posts import to_json
 from moodstream.stream.kafka.clients import admin_client
+from moodstream.stream.kafka.election import LeaderElection, shielded
+from moodstream.stream.kafka.log import STUCK_SECONDS, Log, new_reader
 from moodstream.stream.kafka.topic_watch import TopicWatch
 from moodstream.stream.kafka.writer import Writer
 from moodstream.stream.settings import WorkerSettings
 from moodstream.stream.trends.counting import Counting
-from moodstream.stream.trends.duty import Duty, to_the_end
 from moodstream.stream.trends.explaining import explain_from_log
 from moodstream.stream.trends.gauges import TermGauges
-from moodstream.stream.trends.log import STUCK_SECONDS, Log, new_reader
 from moodstream.stream.trends.mentions import CHECKPOINT
 from moodstream.stream.trends.progress import oldest_waiting_ms
 from moodstream.stream.trends.records import Alert, Trend
@@ -42,14 +42,16 @@ class TrendLeader:
         """`groups` has the consumer group of each input topic, in the order that posts pass."""
         self._settings, self._groups, self._watched = settings, groups, watched
         self._producer, self._writer = producer, Writer(producer)
-        self._duty = Duty(settings, watch, settings.mentions_topic, f"{settings.group}-trends")
+        self._election = LeaderElection(
+            settings, watch, settings.mentions_topic, f"{settings.group}-trends"
+        )
         self._gauges = TermGauges(settings)
 
     async def run(self) -> None:
         while not self._watched.terms:
             await asyncio.sleep(CHECK_SECONDS)
         self._gauges.watch(self._watched.terms.names)
-        await self._duty.stand_by("Trends", self._lead, self._groups)
+        await self._election.stand_by("Trends", self._lead, self._groups)
 
     async def _lead(self) -> None:
         settings = self._settings
@@ -65,7 +67,7 @@ class TrendLeader:
                 mentions,
                 settings.trend_seconds * 1000,
                 settings.trend_grace_seconds * 1000,
-                await self._duty.progress() or 0,
+                await self._election.progress() or 0,
             )
             while True:
                 self._gauges.watch(self._watched.terms.names)
@@ -73,9 +75,7 @@ class TrendLeader:
                 if numbers := await self._due(counting, admin, probe):
                     windows, raised = await counting.close(numbers)
                     await explain_from_log(settings, mentions, raised, self._watched.terms)
-                    await to_the_end(
-                        self._publish([*windows, *(r.alert for r in raised)], counting)
-                    )
+                    await shielded(self._publish([*windows, *(r.alert for r in raised)], counting))
                 else:
                     await asyncio.sleep(CHECK_SECONDS)
                 self._gauges.expire(time.monotonic())
@@ -105,4 +105,4 @@ class TrendLeader:
                 log.warning("Alert: %s %s", trend.term, trend.change)
         state = to_json(counting.checkpoint())
         saved = await self._producer.send_and_wait(settings.mentions_topic, state, CHECKPOINT, 0)
-        await self._duty.commit(saved.offset)
+        await self._election.commit(saved.offset)

@@ -10,13 +10,13 @@ from cachetools import LRUCache
 
 from moodstream.feeds.unicode import printable
 from moodstream.stream import metrics
+from moodstream.stream.kafka.election import LeaderElection, shielded
 from moodstream.stream.kafka.ledger import OffsetLedger
+from moodstream.stream.kafka.log import Log, new_reader
 from moodstream.stream.kafka.topic_watch import TopicWatch
 from moodstream.stream.settings import WorkerSettings
 from moodstream.stream.trends.deletes import drop_deleted_examples
-from moodstream.stream.trends.duty import Duty, to_the_end
 from moodstream.stream.trends.endpoint import Endpoint, Outcome
-from moodstream.stream.trends.log import Log, new_reader
 from moodstream.stream.trends.records import Alert, read_trend
 
 log = logging.getLogger(__name__)
@@ -54,20 +54,20 @@ class Notifier:
     def __init__(self, settings: WorkerSettings, watch: TopicWatch, url: str, number: int) -> None:
         self._settings, self._endpoint = settings, Endpoint(url, number)
         group = f"{settings.group}-notify-{self._endpoint.digest}"
-        self._duty = Duty(settings, watch, settings.trends_topic, group)
+        self._election = LeaderElection(settings, watch, settings.trends_topic, group)
         self._first_ms = int((time.time() - LOOK_BACK_SECONDS) * 1000)
         # A counting worker that crashed may have written an alert twice.
         self._done = LRUCache[str, bool](10_000)
 
     async def run(self) -> None:
-        await self._duty.stand_by("Notifications", self._follow, [self._settings.deletes_topic])
+        await self._election.stand_by("Notifications", self._follow, [self._settings.deletes_topic])
 
     async def _follow(self) -> None:
         async with new_reader(self._settings) as reader:
             trends, ledger = Log(reader, self._settings.trends_topic), OffsetLedger()
-            if (position := await self._duty.progress()) is None:
-                await self._duty.commit(position := await trends.offset_at(self._first_ms))
-            ledger.inherit(trends, await self._duty.finished())
+            if (position := await self._election.progress()) is None:
+                await self._election.commit(position := await trends.offset_at(self._first_ms))
+            ledger.inherit(trends, await self._election.finished())
             log.info("Sending alerts to %s", self._endpoint.name)
             waiting: dict[str, _Delivery] = {}
             while True:
@@ -92,7 +92,7 @@ class Notifier:
                     await asyncio.sleep(CHECK_SECONDS)
                     continue
                 await drop_deleted_examples(self._settings, [first.alert])
-                await to_the_end(self._try(first, ledger, trends))
+                await shielded(self._try(first, ledger, trends))
                 if first.alert.key in self._done:
                     del waiting[first.alert.key]
 
@@ -112,4 +112,4 @@ class Notifier:
 
     async def _commit(self, ledger: OffsetLedger, trends: Log) -> None:
         if (offset := ledger.safe_offset(trends)) is not None:
-            await self._duty.commit(offset, ledger.finished_beyond(trends))
+            await self._election.commit(offset, ledger.finished_beyond(trends))

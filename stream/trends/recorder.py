@@ -8,10 +8,10 @@ from datetime import timedelta
 from moodstream.feeds.dates import read_date
 from moodstream.feeds.posts import to_json
 from moodstream.stream import metrics
-from moodstream.stream.aside import aside_if_large
 from moodstream.stream.kafka.writer import Record, Writer
 from moodstream.stream.records import Result
 from moodstream.stream.settings import WorkerSettings
+from moodstream.stream.threads import to_thread_if_large
 from moodstream.stream.trends.mentions import UNNAMED, Mention, Unnamed, key_of, mention_of
 from moodstream.stream.trends.records import moment
 from moodstream.stream.trends.watched import Watched
@@ -40,7 +40,9 @@ class Recorder:
         else:
             size = len(text or "") + len(getattr(result, "transcript", ""))
             terms, chars = self._watched.terms, self._settings.excerpt_chars
-            mention: Mention = await aside_if_large(size, mention_of, result, text, terms, chars)
+            mention: Mention = await to_thread_if_large(
+                size, mention_of, result, text, terms, chars
+            )
             mention.published_ms, mention.order = published_ms, order
             await self._send(None, mention, published_ms)
 

@@ -13,8 +13,8 @@ from moodstream.feeds.posts import to_json
 from moodstream.feeds.terms import MOST_TERMS, Terms
 from moodstream.stream.errors import StartupError
 from moodstream.stream.kafka.clients import admin_client, new_producer
+from moodstream.stream.kafka.log import Log, new_reader
 from moodstream.stream.settings import KafkaSettings
-from moodstream.stream.trends.log import Log, new_reader
 
 REPLICAS = 3
 

@@ -6,10 +6,10 @@ from collections.abc import Callable, Mapping
 
 from moodstream.feeds.terms import Terms
 from moodstream.stream import metrics
+from moodstream.stream.kafka.log import STUCK_SECONDS
 from moodstream.stream.kafka.topic_ids import MISSING
 from moodstream.stream.kafka.topic_watch import TopicWatch
 from moodstream.stream.settings import WorkerSettings
-from moodstream.stream.trends.log import STUCK_SECONDS
 from moodstream.stream.trends.term_list import Changes, Listed, TermList, term_list, terms_topic
 
 log = logging.getLogger(__name__)

@@ -6,12 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from moodstream.models.images.decoding import decode_image
-from moodstream.models.images.lettering import PAGE_SIDE, LetterReader, joined_messages
+from moodstream.models.images.image_text import PAGE_SIDE, OcrReader, joined_messages
 from moodstream.train.examples import Example, image_bytes
 from moodstream.train.feature_cache import FeatureCache, cache_key
 from moodstream.train.processes import Process
 
-_reader = functools.cache(LetterReader)
+_reader = functools.cache(OcrReader)
 
 
 def with_image_text(

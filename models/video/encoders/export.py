@@ -12,7 +12,7 @@ from moodstream.models.runtime import probes
 from moodstream.models.runtime.builds import run_as_program
 from moodstream.models.runtime.built_text import GRAPH_FILE, TOKENIZER_FILE, open_text
 from moodstream.models.runtime.graphs import Tensors
-from moodstream.models.runtime.int8 import smallest_faithful
+from moodstream.models.runtime.int8 import quantize_if_accurate
 from moodstream.models.runtime.sessions import open_session
 from moodstream.models.runtime.tracing import exporting, trace, trace_text
 from moodstream.models.store.folder import read_spec
@@ -58,7 +58,7 @@ def _write_text(text: TextBackbone, target: Path) -> None:
     def error() -> float:
         return _unlikeness(expected, open_text(target)(rows, longest))
 
-    smallest_faithful(target / GRAPH_FILE, error, EXPORT_TOLERANCE, INT8_TOLERANCE)
+    quantize_if_accurate(target / GRAPH_FILE, error, EXPORT_TOLERANCE, INT8_TOLERANCE)
 
 
 def _write(
@@ -70,7 +70,7 @@ def _write(
     def error() -> float:
         return _unlikeness(expected, open_session(file).run(None, arrays)[0])
 
-    smallest_faithful(file, error, EXPORT_TOLERANCE, most_int8)
+    quantize_if_accurate(file, error, EXPORT_TOLERANCE, most_int8)
 
 
 def _unlikeness(expected: Tensor, found: np.ndarray) -> float:

@@ -6,7 +6,7 @@ import pytest
 from aiokafka import TopicPartition, errors
 
 from moodstream.stream.kafka.clients import _Admin
-from moodstream.stream.kafka.trust import trusting
+from moodstream.stream.kafka.tls import client_context
 
 
 def committed_after(*codes):
@@ -32,6 +32,6 @@ def test_a_coordinator_that_is_loading_is_not_taken_to_have_no_commits():
 
 
 def test_tls_checks_chains_and_names_on_every_python_alike():
-    context = trusting()
+    context = client_context()
     assert (context.verify_mode, context.check_hostname) == (ssl.CERT_REQUIRED, True)
     assert not context.verify_flags & ssl.VERIFY_X509_STRICT

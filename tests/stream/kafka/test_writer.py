@@ -6,7 +6,7 @@ from aiokafka.errors import KafkaConnectionError, NodeNotReadyError, TopicAuthor
 
 from moodstream.stream.kafka import writer as writing
 from moodstream.stream.kafka.clients import new_producer
-from moodstream.stream.kafka.writer import Record, RecordTooLarge, Withdrawn, Writer
+from moodstream.stream.kafka.writer import LeaseLost, Record, RecordTooLarge, Writer
 
 
 def test_a_record_that_is_no_longer_wanted_is_not_retried(deployment, monkeypatch):
@@ -19,7 +19,7 @@ def test_a_record_that_is_no_longer_wanted_is_not_retried(deployment, monkeypatc
                 raise NodeNotReadyError
 
             monkeypatch.setattr(producer, "send", fail_once)
-            with pytest.raises(Withdrawn):
+            with pytest.raises(LeaseLost):
                 await writer.write(topic, "a", b"old", wanted=AsyncMock(side_effect=[True, False]))
             await writer.write(topic, "a", b"new")
 

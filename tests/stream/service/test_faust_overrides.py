@@ -14,7 +14,7 @@ from moodstream.stream.kafka.commits import stamped
 from moodstream.stream.service import agents, faust_overrides
 from moodstream.stream.service.agents import build_app
 from moodstream.stream.service.faust_overrides import RECORDS_PER_COMMIT
-from moodstream.stream.service.lanes import lanes_of
+from moodstream.stream.service.input_topics import input_topics
 from moodstream.stream.settings import WorkerSettings
 from tests.deployment import PATIENCE_SECONDS
 
@@ -23,13 +23,13 @@ class Holder:
     """Takes the place of Delivery, so that a test decides when a record is finished."""
 
     def __init__(self):
-        self.events, self.tenures = [], []
+        self.events, self.leases = [], []
 
-    async def accept(self, records, ledger, tenure):
+    async def accept(self, records, ledger, lease):
         for record in records:
             if ledger.begin(record.tp, record.offset):
                 self.events.append((record, ledger))
-        self.tenures.append(tenure)  # one for each fetch
+        self.leases.append(lease)  # one for each fetch
 
     def finish(self, events):
         for record, ledger in events:
@@ -46,7 +46,7 @@ async def until(condition):
 async def agent(deployment, count):
     holder, faults = Holder(), []
     settings = WorkerSettings(**deployment.names)
-    app = build_app(settings, lanes_of(settings)[0], holder, faults.append)
+    app = build_app(settings, input_topics(settings)[0], holder, faults.append)
     await app.start()
     try:
         await until(lambda: len(holder.events) >= count)
@@ -134,14 +134,14 @@ def test_only_enough_of_an_oversized_record_is_buffered_to_reject_it(deployment,
     asyncio.run(run())
 
 
-def test_a_rebalance_leaves_a_slow_record_to_a_new_ledger_and_tenure(deployment):
+def test_a_rebalance_leaves_a_slow_record_to_a_new_ledger_and_lease(deployment):
     async def run():
         async with agent(deployment, 1) as (app, holder):
             (event, old_ledger), *_ = holder.events
             async with agent(deployment, 0):  # a second member, and so a rebalance
                 await until(lambda: app.consumer.ledger is not old_ledger)
                 assert old_ledger.safe_offset(event.tp) == 0
-                assert not await holder.tenures[0].lasts()
+                assert not await holder.leases[0].lasts()
 
     deployment.send([b"post"], partition=0)
     asyncio.run(run())
@@ -153,9 +153,9 @@ def test_a_rebalance_waits_for_a_quick_record_and_commits_it(deployment, monkeyp
             app.consumer.on_topic_changed(deployment.settings.posts_topic, Mock(id="another"))
             await until(lambda: app.rebalancing)
             await asyncio.sleep(0.5)
-            assert await holder.tenures[0].lasts()
+            assert await holder.leases[0].lasts()
             holder.finish(holder.events)
-            await until(lambda: app.consumer.tenure is not holder.tenures[0])
+            await until(lambda: app.consumer.lease is not holder.leases[0])
             assert (await asyncio.to_thread(deployment.committed))[0] == 1
 
     monkeypatch.setattr(agents, "COMMIT_SECONDS", 3600)
@@ -164,11 +164,11 @@ def test_a_rebalance_waits_for_a_quick_record_and_commits_it(deployment, monkeyp
     asyncio.run(run())
 
 
-def test_heartbeats_extend_the_tenure(deployment):
+def test_heartbeats_extend_the_lease(deployment):
     async def run():
         async with agent(deployment, 1) as (_, holder):
-            tenure, now = holder.tenures[0], time.monotonic()
-            await until(lambda: tenure._heard_at > now)
+            lease, now = holder.leases[0], time.monotonic()
+            await until(lambda: lease._heard_at > now)
 
     deployment.send([b"post"])
     asyncio.run(run())
@@ -223,7 +223,7 @@ def test_nothing_is_written_into_the_working_folder(deployment, monkeypatch, tmp
 def test_a_fetch_is_one_message_and_a_repeat_in_it_costs_no_other_record(deployment):
     async def run():
         async with agent(deployment, 40) as (app, holder):
-            assert len(holder.tenures) < 10
+            assert len(holder.leases) < 10
             app.consumer._read_offset[TP(topic, 1)] = 22  # as if it had read further already
             for partition in (0, 1):
                 await asyncio.to_thread(deployment.send, [b"post"] * 3, partition)

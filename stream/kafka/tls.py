@@ -4,7 +4,7 @@ import ssl
 from pathlib import Path
 
 
-def trusting(authority: Path | None = None) -> ssl.SSLContext:
+def client_context(authority: Path | None = None) -> ssl.SSLContext:
     """The system's authorities, or the one in this file.
 
     From Python 3.13 an authority must also state its key's usage, which those made by plain

@@ -2,20 +2,20 @@ import asyncio
 
 import pytest
 
-from moodstream.stream.pipeline.sharing import Sharing
+from moodstream.stream.pipeline.single_flight import SingleFlight
 
 
 @pytest.mark.parametrize(("cancelled", "runs"), [(0, 2), (1, 1)], ids=["the first", "another"])
 def test_cancelling_one_caller_spares_the_others(cancelled, runs):
     async def run():
-        sharing, started, release = Sharing(), [], asyncio.Event()
+        calls, started, release = SingleFlight(), [], asyncio.Event()
 
         async def work():
             started.append(1)
             await release.wait()
             return "done"
 
-        callers = [asyncio.create_task(sharing.once("key", work)) for _ in range(4)]
+        callers = [asyncio.create_task(calls.once("key", work)) for _ in range(4)]
         await asyncio.sleep(0)
         callers.pop(cancelled).cancel()
         await asyncio.sleep(0.01)

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 
 
-class Pace:
+class TimeSlicer:
     def __init__(self, queue: Executor | None, progress: Callable[[], None]) -> None:
         """A batch has no `queue`: it goes at once, and in one turn."""
         self._queue, self._progress = queue, progress

@@ -5,9 +5,9 @@ import pytest
 from PIL import Image, ImageDraw
 
 from benchmarks import drawn
-from moodstream.models.images import lettering
+from moodstream.models.images import image_text
 from moodstream.models.images.decoding import decode_image
-from moodstream.models.images.lettering import PAGE_SIDE, LetterReader, joined_messages
+from moodstream.models.images.image_text import PAGE_SIDE, OcrReader, joined_messages
 from tests.pictures import SUNSHINE, encode
 
 COMPLAINT = "Charged twice for one order, and the café never answers its phone"
@@ -15,7 +15,7 @@ COMPLAINT = "Charged twice for one order, and the café never answers its phone"
 
 @pytest.fixture(scope="module")
 def reader():
-    return LetterReader()
+    return OcrReader()
 
 
 def read(reader, file):
@@ -45,7 +45,7 @@ def test_a_photo_without_text_gets_one_glance(reader, monkeypatch):
     monkeypatch.setattr(reader.models, "find", lambda p: looks.append(p.size / 3) or find(p))
     photo = Image.radial_gradient("L").resize((3000, 2000))
     assert read(reader, encode(photo, "JPEG")) == ""
-    assert looks == [pytest.approx(lettering.GLANCE_PIXELS, rel=0.15)]
+    assert looks == [pytest.approx(image_text.GLANCE_PIXELS, rel=0.15)]
 
 
 def test_a_page_of_dense_print_is_read_only_so_far(reader, monkeypatch):
@@ -58,7 +58,7 @@ def test_a_page_of_dense_print_is_read_only_so_far(reader, monkeypatch):
 
     monkeypatch.setattr(reader.models, "read", measure)
     read(reader, encode(page))
-    assert 0.9 < sum(lengths) / lettering.MOST_LENGTH <= 1.01
+    assert 0.9 < sum(lengths) / image_text.MOST_LENGTH <= 1.01
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (60_000, 1), (17, 30_000), (20, 20)])

@@ -4,7 +4,7 @@ import asyncio
 import time
 
 
-class Tenure:
+class PartitionLease:
     """Once it is over, a successor reads what was left, and an output would only be a repeat.
 
     Kafka ends it unannounced when it hears nothing for a session, so each heartbeat extends it.

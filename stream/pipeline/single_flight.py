@@ -9,7 +9,7 @@ from moodstream.stream import metrics
 T = TypeVar("T")
 
 
-class Sharing(Generic[T]):
+class SingleFlight(Generic[T]):
     """The first caller with a key does the work, and the others wait for its outcome.
 
     The work is that caller's own, with its files. If it is cancelled, the next one starts afresh.

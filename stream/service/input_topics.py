@@ -13,7 +13,7 @@ CLIPS_IN_FLIGHT = 4
 
 
 @dataclass(frozen=True)
-class Lane:
+class InputTopic:
     topic: str
     group: str
     fetched_at_once: int  # three fetches may wait in memory, and a record may be 16 MB
@@ -23,8 +23,8 @@ class Lane:
     moves_video: bool = False
 
 
-def lanes_of(settings: WorkerSettings) -> tuple[Lane, Lane]:
-    posts = Lane(
+def input_topics(settings: WorkerSettings) -> tuple[InputTopic, InputTopic]:
+    posts = InputTopic(
         settings.posts_topic,
         settings.group,
         fetched_at_once=128,
@@ -33,7 +33,7 @@ def lanes_of(settings: WorkerSettings) -> tuple[Lane, Lane]:
         stall_seconds=settings.stall_seconds,
         moves_video=True,
     )
-    videos = Lane(
+    videos = InputTopic(
         settings.videos_topic,
         f"{settings.group}-videos",
         fetched_at_once=1,

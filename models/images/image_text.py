@@ -36,7 +36,7 @@ def joined_messages(messages: Iterable[str]) -> str:
     return "\n".join(dict.fromkeys(part for found in messages for part in found.splitlines()))
 
 
-class LetterReader:
+class OcrReader:
     """Any thread may call it. Its models load when a picture first needs them."""
 
     def __init__(self) -> None:

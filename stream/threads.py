@@ -10,5 +10,5 @@ LARGE = 32 * 1024
 T = TypeVar("T")
 
 
-async def aside_if_large(size: int, work: Callable[..., T], *arguments: Any) -> T:
+async def to_thread_if_large(size: int, work: Callable[..., T], *arguments: Any) -> T:
     return await asyncio.to_thread(work, *arguments) if size > LARGE else work(*arguments)

@@ -23,7 +23,7 @@ RETRY_SECONDS = 3
 FINISH_SECONDS = 4.5
 
 
-class Duty(ConsumerRebalanceListener):
+class LeaderElection(ConsumerRebalanceListener):
     """It goes with the first partition of a topic, and its progress is an offset there."""
 
     def __init__(self, settings: WorkerSettings, watch: TopicWatch, topic: str, group: str) -> None:
@@ -98,7 +98,7 @@ class Duty(ConsumerRebalanceListener):
                 await self.on_partitions_revoked([])
 
 
-async def to_the_end(step: Coroutine[Any, Any, None]) -> None:
+async def shielded(step: Coroutine[Any, Any, None]) -> None:
     """A stop waits briefly for this step, so that what it has done is also committed."""
     task = asyncio.create_task(step)
     try:
