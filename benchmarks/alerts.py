@@ -11,8 +11,8 @@ import numpy as np
 import typer
 
 from benchmarks.deployment import moodstream, read_posts
-from moodstream.stream.trends.alarm import HISTORY, Alarm
-from moodstream.stream.trends.tally import Tally, tally
+from moodstream.analysis.alarm import HISTORY, Alarm
+from moodstream.analysis.tally import Tally, tally
 
 Verdict = tuple[str, float]
 # A window's number, and the posts that it should draw on average from each pool.

@@ -24,12 +24,12 @@ from benchmarks.costly_records import cases, picture_server, prose_of
 from benchmarks.deployment import PATIENCE_SECONDS, Posts, mixed_records
 from moodstream.feeds.terms import Terms
 from moodstream.feeds.unicode import readable
+from moodstream.records.trends import milliseconds
 from moodstream.stream.kafka.clients import create_topics, new_producer, topic_reader
 from moodstream.stream.kafka.writer import Record, Writer
 from moodstream.stream.local.launcher import LocalServices, LocalWorker, local_services
 from moodstream.stream.local.processes import Service
 from moodstream.stream.settings import KafkaSettings
-from moodstream.stream.trends.records import milliseconds
 from moodstream.stream.trends.windows import REACH
 
 TERM = "tomorrow"

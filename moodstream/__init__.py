@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from moodstream.analyzer import Analyzer, load
+    from moodstream.errors import StartupError
     from moodstream.feeds.posts import Medium, Post, Target, Video
-    from moodstream.stream.errors import StartupError
-    from moodstream.stream.records import Failure, Result, TargetResult, VideoResult
+    from moodstream.records.results import Failure, Result, TargetResult, VideoResult
 
 # Here, before any library reads them. Each would contact its makers unasked.
 for _switch in (
@@ -41,7 +41,7 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     # On first use, so that the models and kernels import where no service library is installed.
     if name in __all__:
-        for home in ("feeds.posts", "stream.errors", "stream.records", "analyzer"):
+        for home in ("feeds.posts", "errors", "records.results", "analyzer"):
             if hasattr(module := import_module(f"{__name__}.{home}"), name):
                 return getattr(module, name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -17,10 +17,10 @@ from moodstream.feeds.files.entries import Entry
 from moodstream.feeds.frames import as_frame, frame_rows
 from moodstream.feeds.posts import Post, Rejected, to_json
 from moodstream.feeds.values import plain
+from moodstream.records.results import Failure, Result
 from moodstream.stream.media.reader import MediaReader
 from moodstream.stream.pipeline.in_order import Scored, listed, score_in_order
 from moodstream.stream.pipeline.scorer import Scorer
-from moodstream.stream.records import Failure, Result
 from moodstream.stream.settings import ScoringSettings
 from moodstream.stream.tabular import findings, is_numbered, row_id, titles
 

@@ -5,8 +5,8 @@ from typing import Any, Literal
 import msgspec
 
 from moodstream.feeds.posts import Deleted, Post
-from moodstream.stream.records import Failure, Result, VideoResult
-from moodstream.stream.trends.records import Trend
+from moodstream.records.results import Failure, Result, VideoResult
+from moodstream.records.trends import Trend
 
 Kind = Literal["post", "result", "error", "delete", "trend"]
 _CLASSES: dict[Kind, list[Any]] = {

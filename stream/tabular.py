@@ -7,8 +7,8 @@ from moodstream.feeds.events import id_of, parse_events
 from moodstream.feeds.files.tables import column_key
 from moodstream.feeds.limits import FeedOptions
 from moodstream.feeds.tags import TAG_COLUMNS
+from moodstream.records.results import Failure, Result, VideoResult
 from moodstream.stream.pipeline.in_order import Scored
-from moodstream.stream.records import Failure, Result, VideoResult
 
 _ALWAYS = ("label", "score", "warnings", "error")
 _LAST = (

@@ -1,4 +1,4 @@
-from moodstream.stream.records import Result, score_of
+from moodstream.records.results import Result, score_of
 
 
 def result(label, **fields):

@@ -14,7 +14,7 @@ import pytest
 
 import moodstream
 from moodstream.feeds.posts import Deleted, to_json
-from moodstream.stream.records import Moment
+from moodstream.records.results import Moment
 from moodstream.stream.schemas import schema_of
 from tests.native import blob, every_form, jetstream, reddit, status
 from tests.pictures import SAMPLES, SUNSHINE, inline

@@ -11,7 +11,7 @@ from moodstream.cli.options import with_settings
 from moodstream.cli.publish import publish_file
 from moodstream.cli.services import interrupt_on_termination
 from moodstream.cli.terminal import Printer, print_stderr
-from moodstream.stream.errors import StartupError
+from moodstream.errors import StartupError
 from moodstream.stream.kafka.clients import topic_reader
 from moodstream.stream.local.launcher import LocalWorker, local_services
 from moodstream.stream.settings import KafkaSettings, ScoringSettings

@@ -17,15 +17,15 @@ from moodstream.cli.input_file import (
 )
 from moodstream.cli.options import with_settings
 from moodstream.cli.terminal import counter, print_stderr
+from moodstream.errors import StartupError
 from moodstream.feeds.files.entries import Entry
 from moodstream.feeds.files.replacing import replacing
 from moodstream.feeds.posts import to_json
 from moodstream.models.post.spec import HEADS
-from moodstream.stream.errors import StartupError
+from moodstream.records.results import Failure, Result
 from moodstream.stream.media.reader import MediaReader
 from moodstream.stream.pipeline.in_order import listed, score_in_order
 from moodstream.stream.pipeline.scorer import Scorer
-from moodstream.stream.records import Failure, Result
 from moodstream.stream.settings import ScoringSettings
 
 if TYPE_CHECKING:

@@ -11,10 +11,10 @@ from typing import Annotated, TextIO
 
 import typer
 
+from moodstream.errors import StartupError
 from moodstream.feeds.files.entries import Entry
 from moodstream.feeds.files.reader import Format, PostFile
 from moodstream.feeds.limits import Limits
-from moodstream.stream.errors import StartupError
 from moodstream.stream.in_flight import BYTES_IN_FLIGHT
 
 ENTRIES_READ_AHEAD = 64

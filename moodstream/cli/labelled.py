@@ -8,13 +8,13 @@ from msgspec import UNSET
 
 from moodstream.cli.input_file import InputFile
 from moodstream.cli.terminal import print_stderr
+from moodstream.errors import StartupError
 from moodstream.feeds.events import to_events
 from moodstream.feeds.limits import FeedOptions
 from moodstream.feeds.posts import LabelledPost, Rejected, Target, parse_object
 from moodstream.feeds.tags import TAG_FIELDS, TAG_HEADS
 from moodstream.models.post.spec import TARGET_LABELS
-from moodstream.stream.errors import StartupError
-from moodstream.stream.records import Failure, Result
+from moodstream.records.results import Failure, Result
 from moodstream.train.post.labels import label_of, tags_of, targets_of
 from moodstream.train.scorecard import Case
 

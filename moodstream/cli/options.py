@@ -9,9 +9,9 @@ import typer
 from pydantic import ValidationError
 
 from moodstream.cli.terminal import print_stderr
+from moodstream.errors import StartupError
 from moodstream.feeds.files.entries import FileError
 from moodstream.feeds.limits import FeedOptions, Limits
-from moodstream.stream.errors import StartupError
 from moodstream.stream.settings import Settings
 
 Command = Callable[..., None]

@@ -20,9 +20,9 @@ from moodstream.cli.input_file import (
 from moodstream.cli.options import with_settings
 from moodstream.cli.packing import Packed, pack_post
 from moodstream.cli.terminal import counter, print_stderr
+from moodstream.errors import StartupError
 from moodstream.feeds.files.entries import FileError
 from moodstream.feeds.posts import Rejected
-from moodstream.stream.errors import StartupError
 from moodstream.stream.in_flight import UNCONFIRMED_RECORDS, InFlight
 from moodstream.stream.kafka.clients import create_topics, new_producer
 from moodstream.stream.kafka.writer import RecordTooLarge, Writer

@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import typer
 
+from moodstream.analysis.periods import Period
 from moodstream.cli.input_file import (
     ColumnsOption,
     EncodingOption,
@@ -19,15 +20,14 @@ from moodstream.cli.input_file import (
 )
 from moodstream.cli.options import with_settings
 from moodstream.cli.terminal import counter, print_stderr
+from moodstream.errors import StartupError
 from moodstream.feeds.dates import Order, read_date
 from moodstream.feeds.files.replacing import replacing
 from moodstream.feeds.posts import to_json
 from moodstream.feeds.terms import Terms
-from moodstream.report.periods import Period
-from moodstream.stream.errors import StartupError
+from moodstream.records.trends import milliseconds
 from moodstream.stream.pipeline.in_order import listed
 from moodstream.stream.settings import KafkaSettings, ScoringSettings
-from moodstream.stream.trends.records import milliseconds
 
 _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 _WHEN = "a date such as 2026-03-01, or a time ago such as 24h or 7d"

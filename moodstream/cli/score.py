@@ -25,15 +25,15 @@ from moodstream.cli.input_file import (
 from moodstream.cli.options import with_settings
 from moodstream.cli.sheet import SUFFIXES, Sheet
 from moodstream.cli.terminal import Printer, counter, print_stderr
+from moodstream.errors import StartupError
 from moodstream.feeds.files.entries import Entry
 from moodstream.feeds.files.reader import PostFile
 from moodstream.feeds.files.replacing import replacing
 from moodstream.feeds.posts import to_json
-from moodstream.stream.errors import StartupError
+from moodstream.records.results import Failure
 from moodstream.stream.media.reader import MediaReader
 from moodstream.stream.pipeline.in_order import Scored, listed, score_in_order
 from moodstream.stream.pipeline.scorer import Scorer
-from moodstream.stream.records import Failure
 from moodstream.stream.settings import ScoringSettings
 from moodstream.stream.tabular import is_numbered, row_id
 

@@ -9,8 +9,8 @@ import typer
 
 from moodstream.cli.options import READING_ONLY, with_settings
 from moodstream.cli.terminal import Printer, print_stderr
+from moodstream.errors import StartupError
 from moodstream.feeds.folding import folded
-from moodstream.stream.errors import StartupError
 from moodstream.stream.kafka.clients import create_topics, topic_reader
 from moodstream.stream.settings import KafkaSettings
 

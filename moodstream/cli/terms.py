@@ -8,10 +8,10 @@ import typer
 
 from moodstream.cli.options import READING_ONLY, reporting_errors, with_settings
 from moodstream.cli.terminal import print_stderr
+from moodstream.errors import StartupError
 from moodstream.feeds.folding import folded
 from moodstream.feeds.terms import Terms
 from moodstream.feeds.unicode import printable
-from moodstream.stream.errors import StartupError
 from moodstream.stream.settings import KafkaSettings
 from moodstream.stream.trends.term_list import Listed, create_terms_topic, term_list
 

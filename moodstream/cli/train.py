@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from moodstream.stream.errors import StartupError
+from moodstream.errors import StartupError
 from moodstream.train.configs import packaged_configs
 
 

@@ -10,7 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from moodstream.feeds.unicode import printable
-from moodstream.stream.trends.records import Alert, Trend, TrendWindow
+from moodstream.records.trends import Alert, Trend, TrendWindow
 
 _BARS = "▁▂▃▄▅▆▇█"
 

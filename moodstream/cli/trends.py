@@ -13,10 +13,10 @@ from rich.live import Live
 from moodstream.cli.options import READING_ONLY, with_settings
 from moodstream.cli.terminal import Printer
 from moodstream.cli.trend_table import TrendTable
+from moodstream.records.trends import Alert, Trend, read_trend
 from moodstream.stream.kafka.clients import create_topics, topic_reader
 from moodstream.stream.settings import KafkaSettings
 from moodstream.stream.trends.deletes import drop_deleted_examples
-from moodstream.stream.trends.records import Alert, Trend, read_trend
 
 # Enough for the default view of the most terms that a worker watches.
 RECENT_RECORDS = 50_000

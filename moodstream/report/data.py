@@ -7,17 +7,17 @@ from typing import NamedTuple
 
 import msgspec
 
+from moodstream.analysis.alarm import HISTORY, Alarm
+from moodstream.analysis.periods import Period, Periods
+from moodstream.analysis.phrases import Phrases, Said, Usual
+from moodstream.analysis.tally import Tally, tally
 from moodstream.feeds.tags import TAG_COLUMNS
 from moodstream.feeds.terms import Terms
+from moodstream.records.results import DECIMALS
+from moodstream.records.trends import Alert, Example
 from moodstream.report.heard import Heard, Hearing
-from moodstream.report.periods import Period, Periods
-from moodstream.stream.records import DECIMALS
-from moodstream.stream.trends.alarm import HISTORY, Alarm
 from moodstream.stream.trends.counting import MOST_POSTS_READ
 from moodstream.stream.trends.explaining import explain
-from moodstream.stream.trends.reasons.phrases import Phrases, Said, Usual
-from moodstream.stream.trends.records import Alert, Example
-from moodstream.stream.trends.tally import Tally, tally
 
 THEMES, EXAMPLES = 8, 3
 MOST_USUAL_POSTS = 10_000

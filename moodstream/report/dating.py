@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from datetime import datetime, tzinfo
 from typing import Any
 
+from moodstream.errors import StartupError
 from moodstream.feeds.dates import Order, read_date
 from moodstream.feeds.files.tables import column_key
 from moodstream.feeds.posts import Fields
-from moodstream.stream.errors import StartupError
 
 # Where exports keep the time, the most telling first.
 _NAMES = """

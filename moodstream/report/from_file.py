@@ -9,23 +9,23 @@ from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
+from moodstream.analysis.excerpts import excerpt
+from moodstream.errors import StartupError
 from moodstream.feeds.dates import Order, read_date
 from moodstream.feeds.events import native_reader, parse_events, to_events
 from moodstream.feeds.files.entries import Entry
 from moodstream.feeds.folding import folded
 from moodstream.feeds.posts import Deleted, Fields, Post, Rejected, parse_object, to_json
 from moodstream.feeds.terms import Terms
+from moodstream.records.results import DECIMALS, Failure
 from moodstream.report.dating import date_in, read_dates
 from moodstream.report.heard import ALL_POSTS, Heard, Hearing
 from moodstream.report.scored import Judged, Refused, of_record, of_result, of_row, unguarded
-from moodstream.stream.errors import StartupError
 from moodstream.stream.media.reader import MediaReader
 from moodstream.stream.pipeline.in_order import score_in_order
 from moodstream.stream.pipeline.scorer import Scorer
-from moodstream.stream.records import DECIMALS, Failure
 from moodstream.stream.settings import ScoringSettings
 from moodstream.stream.trends.mentions import Verdicts, feelings_of
-from moodstream.stream.trends.reasons.excerpts import excerpt
 from moodstream.stream.trends.settings import EXCERPT_CHARS
 
 

@@ -1,14 +1,14 @@
 """The posts of the live trends: what the log of mentions still holds, counted as the workers do."""
 
+from moodstream.errors import StartupError
 from moodstream.feeds.terms import MOST_TERMS, Terms
+from moodstream.records.trends import Alert, TrendWindow, moment, read_trend
 from moodstream.report.heard import Heard, Hearing
-from moodstream.stream.errors import StartupError
 from moodstream.stream.kafka.clients import admin_client
 from moodstream.stream.kafka.log import read_since
 from moodstream.stream.settings import KafkaSettings
 from moodstream.stream.trends.deletes import deleted_among, drop_deleted_examples
 from moodstream.stream.trends.mentions import copies_in
-from moodstream.stream.trends.records import Alert, TrendWindow, moment, read_trend
 from moodstream.stream.trends.settings import TrendOptions
 from moodstream.stream.trends.term_list import term_list, terms_topic
 from moodstream.stream.trends.windows import Windows

@@ -5,10 +5,10 @@ from datetime import datetime
 
 import msgspec
 
+from moodstream.errors import StartupError
 from moodstream.feeds.terms import Terms
-from moodstream.stream.errors import StartupError
+from moodstream.records.trends import Alert
 from moodstream.stream.trends.mentions import Verdicts
-from moodstream.stream.trends.records import Alert
 
 ALL_POSTS = "All posts"  # the one term of a report without any
 

@@ -11,7 +11,7 @@ import msgspec
 from moodstream.feeds.files.tables import column_key
 from moodstream.feeds.posts import Fields
 from moodstream.feeds.tags import TAG_COLUMNS, tag_columns
-from moodstream.stream.records import Result, TargetResult
+from moodstream.records.results import Result, TargetResult
 
 _PREFIX = "moodstream_"
 _GUARD = re.compile(r"^'(?=\s*[=+\-@＝＋－＠])")  # which keeps a spreadsheet from seeing a formula

@@ -7,8 +7,8 @@ from typing import Generic
 
 import msgspec
 
+from moodstream.errors import StartupError
 from moodstream.feeds.files.replacing import replacing
-from moodstream.stream.errors import StartupError
 from moodstream.stream.ingest.feed import Place
 
 

@@ -8,9 +8,9 @@ from typing import Generic, NamedTuple, TypeVar
 import aiohttp
 from yarl import URL
 
+from moodstream.errors import StartupError
 from moodstream.feeds.limits import Limits
 from moodstream.feeds.posts import Fields, Rejected, parse_object, to_json
-from moodstream.stream.errors import StartupError
 
 # A ping after this long finds a connection that has died without a word.
 HEARTBEAT_SECONDS = 30

@@ -14,10 +14,10 @@ from typing import Generic
 import aiohttp
 from cachetools import FIFOCache
 
+from moodstream.errors import StartupError
 from moodstream.feeds.events import Event, id_of, native_reader, to_events
 from moodstream.feeds.posts import Post
 from moodstream.feeds.terms import Terms
-from moodstream.stream.errors import StartupError
 from moodstream.stream.in_flight import UNCONFIRMED_RECORDS, InFlight
 from moodstream.stream.ingest.cursor import Cursor
 from moodstream.stream.ingest.feed import Feed, Interrupted, Place, Received

@@ -11,9 +11,9 @@ import aiohttp
 import msgspec
 from cachetools import LRUCache
 
+from moodstream.errors import StartupError
 from moodstream.feeds.native import mastodon
 from moodstream.feeds.posts import Fields, Rejected, to_json
-from moodstream.stream.errors import StartupError
 from moodstream.stream.ingest.feed import (
     HEARTBEAT_SECONDS,
     Feed,

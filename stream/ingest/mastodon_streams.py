@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import msgspec
 
-from moodstream.stream.errors import StartupError
+from moodstream.errors import StartupError
 from moodstream.stream.ingest.timelines import TimelineClosed, Timelines
 
 log = logging.getLogger(__name__)

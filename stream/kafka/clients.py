@@ -18,7 +18,7 @@ from aiokafka.conn import create_conn
 from aiokafka.protocol.commit import OffsetFetchRequest
 from aiokafka.protocol.metadata import MetadataRequest
 
-from moodstream.stream.errors import StartupError
+from moodstream.errors import StartupError
 from moodstream.stream.kafka.batches import Batches
 from moodstream.stream.kafka.logins import Connection, TokenRejected
 from moodstream.stream.kafka.oauth import NoToken, TokenRefused, token_source

@@ -8,6 +8,7 @@ import msgspec
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 
 from moodstream.feeds.events import id_of, parse_events
+from moodstream.records.results import Failure, Source
 from moodstream.stream.kafka.batches import UNREADABLE
 from moodstream.stream.kafka.clients import (
     admin_client,
@@ -18,7 +19,6 @@ from moodstream.stream.kafka.clients import (
 )
 from moodstream.stream.kafka.headers import Arrival, arrival_of, carried_headers, origin_of
 from moodstream.stream.kafka.writer import Record, RecordTooLarge, Writer
-from moodstream.stream.records import Failure, Source
 from moodstream.stream.settings import KafkaSettings
 
 SENT_AT_ONCE = 32

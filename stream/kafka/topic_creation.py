@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 from aiokafka import errors
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 
+from moodstream.errors import StartupError
 from moodstream.feeds.limits import MB
-from moodstream.stream.errors import StartupError
 from moodstream.stream.settings import KafkaSettings
 
 log = logging.getLogger(__name__)

@@ -9,7 +9,7 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from moodstream.stream.errors import StartupError
+from moodstream.errors import StartupError
 from moodstream.stream.local.kafka import kafka_service
 from moodstream.stream.local.processes import (
     LOOPBACK,

@@ -8,11 +8,11 @@ from typing import Any, TypedDict
 import msgspec
 
 from moodstream.feeds.posts import to_json
+from moodstream.records.results import VideoResult
 from moodstream.stream import metrics
 from moodstream.stream.host.protocol import Verdict
 from moodstream.stream.pipeline.batcher import Batcher
 from moodstream.stream.pipeline.redis_store import FAULTS, RedisStore
-from moodstream.stream.records import VideoResult
 
 log = logging.getLogger(__name__)
 

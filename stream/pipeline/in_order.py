@@ -7,9 +7,9 @@ from typing import NamedTuple
 from moodstream.feeds.events import Event, id_of
 from moodstream.feeds.files.entries import Entry
 from moodstream.feeds.posts import Deleted, Post, Rejected
+from moodstream.records.results import Failure, Result, failure
 from moodstream.stream.in_flight import BATCHES_IN_FLIGHT, InFlight
 from moodstream.stream.pipeline.scorer import Scorer
-from moodstream.stream.records import Failure, Result, failure
 from moodstream.stream.settings import ScoringSettings
 
 

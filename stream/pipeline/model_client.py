@@ -6,9 +6,9 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any
 
+from moodstream.errors import ModelCrashed, StartupError
 from moodstream.feeds.posts import Rejected
 from moodstream.stream import metrics
-from moodstream.stream.errors import ModelCrashed, StartupError
 from moodstream.stream.host.protocol import Answer, Deferred, ExpectPictures, Ready, Request, Role
 from moodstream.stream.pipeline.batcher import Batcher
 from moodstream.stream.pipeline.model_process import ModelProcess, ProcessLost, RequestFailed

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Self, get_args
 
 import msgspec
 
+from moodstream.errors import StartupError
 from moodstream.feeds.bugs import describe_error, is_out_of_resources
 from moodstream.feeds.events import Event, parse_events
 from moodstream.feeds.limits import FeedOptions
@@ -16,7 +17,7 @@ from moodstream.feeds.posts import Post, Rejected, Video, to_json
 from moodstream.feeds.terms import Terms
 from moodstream.models.post.spec import TagName
 from moodstream.models.video.screen_words import new_passages
-from moodstream.stream.errors import StartupError
+from moodstream.records.results import Notice, Result, VideoResult, label_of, score_of
 from moodstream.stream.host.protocol import Job, Picture, Ready, Verdict
 from moodstream.stream.media.reader import MediaReader
 from moodstream.stream.pipeline.canary import canary_record
@@ -24,7 +25,6 @@ from moodstream.stream.pipeline.model_client import ModelClient
 from moodstream.stream.pipeline.single_flight import SingleFlight
 from moodstream.stream.pipeline.targets import Targets
 from moodstream.stream.pipeline.video_judge import VideoJudge
-from moodstream.stream.records import Notice, Result, VideoResult, label_of, score_of
 from moodstream.stream.settings import ScoringSettings
 from moodstream.stream.threads import to_thread_if_large
 

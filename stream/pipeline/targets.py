@@ -3,7 +3,7 @@
 from moodstream.feeds.posts import Post
 from moodstream.feeds.terms import Terms
 from moodstream.feeds.unicode import readable
-from moodstream.stream.records import Notice, Result, TargetResult, label_of, score_of
+from moodstream.records.results import Notice, Result, TargetResult, label_of, score_of
 
 
 class Targets:

@@ -12,9 +12,9 @@ from moodstream.models.text.windows import window_weights
 from moodstream.models.video.clips.plan import Segment
 from moodstream.models.video.screen_words import new_passages
 from moodstream.models.video.spec import LABELS
+from moodstream.records.results import DECIMALS, Moment, label_of, score_of
 from moodstream.stream.host.protocol import ClipJob, Job, Reading, Verdict
 from moodstream.stream.pipeline.model_client import ModelClient
-from moodstream.stream.records import DECIMALS, Moment, label_of, score_of
 from moodstream.stream.settings import ScoringSettings
 
 SEGMENTS_IN_A_BATCH = 8

@@ -10,6 +10,7 @@ from faust.types import Message
 
 from moodstream.feeds.events import Event, id_of
 from moodstream.feeds.posts import Post, Rejected
+from moodstream.records.results import Result
 from moodstream.stream import metrics
 from moodstream.stream.in_flight import InFlight
 from moodstream.stream.kafka.batches import UNREADABLE
@@ -17,7 +18,6 @@ from moodstream.stream.kafka.headers import origin_of
 from moodstream.stream.kafka.ledger import OffsetLedger
 from moodstream.stream.kafka.writer import LeaseLost
 from moodstream.stream.pipeline.scorer import Scorer
-from moodstream.stream.records import Result
 from moodstream.stream.service.input_topics import InputTopic
 from moodstream.stream.service.lease import PartitionLease
 from moodstream.stream.service.outputs import Outputs

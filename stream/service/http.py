@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-from moodstream.stream.errors import StartupError
+from moodstream.errors import StartupError
 from moodstream.stream.settings import WorkerSettings, split_address
 
 log = logging.getLogger(__name__)

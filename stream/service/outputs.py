@@ -6,10 +6,10 @@ from faust.types import Message
 
 from moodstream.feeds.events import Event
 from moodstream.feeds.posts import Deleted, Post, Rejected, to_json
+from moodstream.records.results import Result, Source, failure
 from moodstream.stream import metrics
 from moodstream.stream.kafka.headers import Arrival, arrival_of, carried_headers
 from moodstream.stream.kafka.writer import RecordTooLarge, Wanted, Writer
-from moodstream.stream.records import Result, Source, failure
 from moodstream.stream.settings import WorkerSettings
 from moodstream.stream.trends.recorder import Recorder
 

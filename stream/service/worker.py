@@ -9,12 +9,12 @@ from contextlib import AsyncExitStack, suppress
 from itertools import starmap
 from typing import Any
 
+from moodstream.errors import ModelCrashed, StartupError
 from moodstream.feeds.terms import Terms
 from moodstream.models.store.errors import ModelError
 from moodstream.models.store.folder import find_model, read_spec
 from moodstream.models.video.spec import VideoSpec
 from moodstream.stream import metrics
-from moodstream.stream.errors import ModelCrashed, StartupError
 from moodstream.stream.kafka.clients import (
     BrokerUnreachable,
     create_topics,

@@ -13,11 +13,11 @@ from typing import NamedTuple, Self
 
 import msgspec
 
+from moodstream.analysis.alarm import HISTORY, Alarm, Finding
+from moodstream.analysis.tally import NO_POSTS
+from moodstream.records.trends import Alert, TrendWindow, moment
 from moodstream.stream.kafka.log import Log
-from moodstream.stream.trends.alarm import HISTORY, Alarm, Finding
 from moodstream.stream.trends.mentions import Checkpoint, checkpoint_in, copies_in
-from moodstream.stream.trends.records import Alert, TrendWindow, moment
-from moodstream.stream.trends.tally import NO_POSTS
 from moodstream.stream.trends.windows import REACH, Windows
 
 BLOCK = REACH  # windows

@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Sequence
 
+from moodstream.records.trends import Alert, milliseconds
 from moodstream.stream.kafka.headers import MOST_AHEAD_MS
 from moodstream.stream.kafka.log import read_since
 from moodstream.stream.settings import KafkaSettings
-from moodstream.stream.trends.records import Alert, milliseconds
 
 
 async def deleted_among(settings: KafkaSettings, ids: Collection[str], since_ms: int) -> set[str]:

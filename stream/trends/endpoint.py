@@ -10,7 +10,7 @@ from typing import Any, Literal
 from apprise import Apprise, NotifyFormat, NotifyType, OverflowMode, URLBase
 
 from moodstream.feeds.unicode import printable
-from moodstream.stream.trends.records import Alert
+from moodstream.records.trends import Alert
 
 # Apprise's own 4 s is less than many a webhook takes to say that it has the message.
 ANSWER_SECONDS = 15.0

@@ -4,15 +4,15 @@ import asyncio
 import logging
 from collections.abc import Sequence
 
+from moodstream.analysis.phrases import Phrases, Said, Usual
 from moodstream.feeds.bugs import describe_error
 from moodstream.feeds.terms import Terms
+from moodstream.records.trends import Alert, milliseconds
 from moodstream.stream.kafka.log import Log
 from moodstream.stream.settings import KafkaSettings
 from moodstream.stream.trends.counting import Raised, merged
 from moodstream.stream.trends.deletes import deleted_among
 from moodstream.stream.trends.mentions import Mention, copies_in
-from moodstream.stream.trends.reasons.phrases import Phrases, Said, Usual
-from moodstream.stream.trends.records import Alert, milliseconds
 
 log = logging.getLogger(__name__)
 

@@ -4,9 +4,9 @@ from collections.abc import Collection
 from datetime import datetime
 from itertools import product
 
+from moodstream.records.trends import Alert, Trend
 from moodstream.stream import metrics
 from moodstream.stream.settings import WorkerSettings
-from moodstream.stream.trends.records import Alert, Trend
 
 # A term with no posts has no window, and its last one must not stand for ever.
 WINDOWS_SHOWN = 2

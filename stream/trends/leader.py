@@ -11,6 +11,7 @@ from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 from aiokafka.admin import AIOKafkaAdminClient
 
 from moodstream.feeds.posts import to_json
+from moodstream.records.trends import Alert, Trend
 from moodstream.stream.kafka.clients import admin_client
 from moodstream.stream.kafka.election import LeaderElection, shielded
 from moodstream.stream.kafka.log import STUCK_SECONDS, Log, new_reader
@@ -22,7 +23,6 @@ from moodstream.stream.trends.explaining import explain_from_log
 from moodstream.stream.trends.gauges import TermGauges
 from moodstream.stream.trends.mentions import CHECKPOINT
 from moodstream.stream.trends.progress import oldest_waiting_ms
-from moodstream.stream.trends.records import Alert, Trend
 from moodstream.stream.trends.watched import Watched
 
 log = logging.getLogger(__name__)

@@ -6,11 +6,11 @@ from typing import Annotated, Literal, NamedTuple
 import msgspec
 from aiokafka import ConsumerRecord
 
+from moodstream.analysis.alarm import Episode
+from moodstream.analysis.excerpts import excerpt
 from moodstream.feeds.tags import TAG_COLUMNS
 from moodstream.feeds.terms import Terms
-from moodstream.stream.records import Result
-from moodstream.stream.trends.alarm import Episode
-from moodstream.stream.trends.reasons.excerpts import excerpt
+from moodstream.records.results import Result
 
 Stamp = Annotated[int, msgspec.Meta(ge=0, lt=2**43)]
 Score = Annotated[float, msgspec.Meta(ge=-1, le=1)] | None

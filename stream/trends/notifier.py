@@ -9,6 +9,7 @@ from operator import attrgetter
 from cachetools import LRUCache
 
 from moodstream.feeds.unicode import printable
+from moodstream.records.trends import Alert, read_trend
 from moodstream.stream import metrics
 from moodstream.stream.kafka.election import LeaderElection, shielded
 from moodstream.stream.kafka.ledger import OffsetLedger
@@ -17,7 +18,6 @@ from moodstream.stream.kafka.topic_watch import TopicWatch
 from moodstream.stream.settings import WorkerSettings
 from moodstream.stream.trends.deletes import drop_deleted_examples
 from moodstream.stream.trends.endpoint import Endpoint, Outcome
-from moodstream.stream.trends.records import Alert, read_trend
 
 log = logging.getLogger(__name__)
 

@@ -7,13 +7,13 @@ from datetime import timedelta
 
 from moodstream.feeds.dates import read_date
 from moodstream.feeds.posts import to_json
+from moodstream.records.results import Result
+from moodstream.records.trends import moment
 from moodstream.stream import metrics
 from moodstream.stream.kafka.writer import Record, Writer
-from moodstream.stream.records import Result
 from moodstream.stream.settings import WorkerSettings
 from moodstream.stream.threads import to_thread_if_large
 from moodstream.stream.trends.mentions import UNNAMED, Mention, Unnamed, key_of, mention_of
-from moodstream.stream.trends.records import moment
 from moodstream.stream.trends.watched import Watched
 
 log = logging.getLogger(__name__)

@@ -9,9 +9,9 @@ import msgspec
 from aiokafka import errors
 from aiokafka.admin import NewTopic
 
+from moodstream.errors import StartupError
 from moodstream.feeds.posts import to_json
 from moodstream.feeds.terms import MOST_TERMS, Terms
-from moodstream.stream.errors import StartupError
 from moodstream.stream.kafka.clients import admin_client, new_producer
 from moodstream.stream.kafka.log import Log, new_reader
 from moodstream.stream.settings import KafkaSettings

@@ -9,8 +9,8 @@ from functools import partial
 import msgspec
 import numpy as np
 
+from moodstream.analysis.tally import Tally, tally
 from moodstream.stream.trends.mentions import Copy, Verdicts
-from moodstream.stream.trends.tally import Tally, tally
 
 # Copies of an id that lie this many windows apart are still one post.
 REACH = 30

@@ -7,9 +7,9 @@ from moodstream.cli.app import app_with
 from moodstream.cli.input_file import InputFile
 from moodstream.cli.labelled import LabelledFile
 from moodstream.cli.scorecards import show
+from moodstream.errors import StartupError
 from moodstream.feeds.limits import FeedOptions
-from moodstream.stream.errors import StartupError
-from moodstream.stream.records import Failure, Notice
+from moodstream.records.results import Failure, Notice
 from moodstream.train.scorecard import card_of
 from tests.results import result
 

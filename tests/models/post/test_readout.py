@@ -9,7 +9,7 @@ from moodstream.models.post.mlfc import Tokens
 from moodstream.models.post.readout import read_targets
 from moodstream.models.post.spec import TARGET_LABELS, FusionSpec, PostSpec
 from moodstream.models.text.tokens import Place
-from moodstream.stream.records import Result, label_of
+from moodstream.records.results import Result, label_of
 
 BAD, FLAT, GOOD = 4 * np.eye(3)
 FIRST, SECOND = [Place(0, slice(1, 2))], [Place(1, slice(1, 2))]

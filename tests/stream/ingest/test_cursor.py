@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from moodstream.stream.errors import StartupError
+from moodstream.errors import StartupError
 from moodstream.stream.ingest.cursor import Cursor
 from moodstream.stream.ingest.jetstream import JetstreamPlace
 

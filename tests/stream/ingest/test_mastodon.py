@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 import pytest
 from aiohttp import web
 
-from moodstream.stream.errors import StartupError
+from moodstream.errors import StartupError
 from moodstream.stream.ingest.mastodon import MastodonPlace, MastodonStream
 from moodstream.stream.ingest.mastodon_streams import hashtags_of
 from moodstream.stream.settings import MastodonSettings

@@ -13,8 +13,8 @@ import trustme
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from cryptography.hazmat.primitives import serialization
 
+from moodstream.errors import StartupError
 from moodstream.feeds.limits import MB
-from moodstream.stream.errors import StartupError
 from moodstream.stream.host.protocol import Verdict
 from moodstream.stream.kafka.clients import BrokerUnreachable, admin_client, create_topics
 from moodstream.stream.local.kafka import class_path, kafka_service

@@ -8,12 +8,12 @@ from contextlib import ExitStack
 import pytest
 from redis import Redis
 
+from moodstream.records.results import Moment
 from moodstream.stream.host.protocol import Verdict
 from moodstream.stream.local.processes import Service, accepts_connections, free_port
 from moodstream.stream.pipeline import cache as caching
 from moodstream.stream.pipeline import redis_store
 from moodstream.stream.pipeline.cache import KEY_PREFIX, VerdictCache
-from moodstream.stream.records import Moment
 from tests.deployment import wait_for
 
 pytestmark = pytest.mark.slow

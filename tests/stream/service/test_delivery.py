@@ -9,7 +9,7 @@ import psutil
 from aiokafka import TopicPartition
 from aiokafka.admin import NewTopic
 
-from moodstream.stream.errors import StartupError
+from moodstream.errors import StartupError
 from moodstream.stream.kafka.clients import new_consumer
 from moodstream.stream.local.processes import free_port
 from tests.deployment import distinct_posts, metric, wait_for

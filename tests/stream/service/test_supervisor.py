@@ -3,7 +3,7 @@ import threading
 
 import pytest
 
-from moodstream.stream.errors import ModelCrashed, StartupError
+from moodstream.errors import ModelCrashed, StartupError
 from moodstream.stream.service import supervisor
 from moodstream.stream.service.supervisor import keep_running, share_out
 from moodstream.stream.service.worker import exit_status

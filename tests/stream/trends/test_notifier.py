@@ -9,9 +9,9 @@ import pytest
 from apprise.plugins.custom_json import NotifyJSON
 
 from moodstream.feeds.posts import to_json
+from moodstream.records.trends import Alert, Example
 from moodstream.stream.trends.endpoint import Endpoint
 from moodstream.stream.trends.notifier import GIVE_UP_SECONDS, _Delivery
-from moodstream.stream.trends.records import Alert, Example
 from tests.deployment import metric, wait_for
 
 

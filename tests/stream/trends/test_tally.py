@@ -12,11 +12,11 @@ from rich.console import Console
 
 from moodstream.cli.trend_table import TrendTable
 from moodstream.feeds.posts import to_json
+from moodstream.records.trends import Alert, Example, milliseconds, read_trend
 from moodstream.stream.settings import WorkerSettings
 from moodstream.stream.trends.counting import Counting
 from moodstream.stream.trends.gauges import TermGauges
 from moodstream.stream.trends.mentions import CHECKPOINT, UNNAMED, Mention, Unnamed, key_of
-from moodstream.stream.trends.records import Alert, Example, milliseconds, read_trend
 
 MINUTE = 60_000
 FIRST = int(time.time()) // 60 - 20_000

@@ -8,9 +8,9 @@ from heapq import heapify, heappop, heappush, nlargest
 from itertools import pairwise
 from typing import NamedTuple
 
+from moodstream.analysis.words import BREAK, Word, Wording, repost_key, wording
 from moodstream.feeds.terms import Terms
-from moodstream.stream.trends.reasons.words import BREAK, Word, Wording, repost_key, wording
-from moodstream.stream.trends.records import Example
+from moodstream.records.trends import Example
 
 FEWEST_POSTS = 3
 SMALLEST_RATIO = 2

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from moodstream.stream.trends.tally import LEVELS, Stretch
+from moodstream.analysis.tally import LEVELS, Stretch
 
 _TILTS = np.geomspace(0.02, 50, 80)
 _TILTED = {side: np.exp(np.outer(side * _TILTS, LEVELS)) for side in (-1, 1)}

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from moodstream.stream.records import DECIMALS
+from moodstream.records.results import DECIMALS
 
 LEVELS = np.linspace(-1, 1, 41)
 

@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from moodstream.analysis.excerpts import excerpt
+from moodstream.analysis.phrases import Phrases, Said, Usual
 from moodstream.feeds.terms import Terms
-from moodstream.stream.records import Result, TargetResult
+from moodstream.records.results import Result, TargetResult
 from moodstream.stream.trends.endpoint import inert
 from moodstream.stream.trends.mentions import mention_of
-from moodstream.stream.trends.reasons.excerpts import excerpt
-from moodstream.stream.trends.reasons.phrases import Phrases, Said, Usual
 from moodstream.stream.trends.recorder import is_old
 
 TERMS = Terms("acme")

@@ -7,7 +7,7 @@ from typing import Literal, get_args
 
 from dateutil.relativedelta import relativedelta
 
-from moodstream.stream.errors import StartupError
+from moodstream.errors import StartupError
 
 Period = Literal["minute", "hour", "day", "week", "month", "year"]
 _LENGTHS: dict[Period, timedelta] = dict(

@@ -3,8 +3,8 @@ import math
 import numpy as np
 import pytest
 
-from moodstream.stream.trends.alarm import HISTORY, Alarm
-from moodstream.stream.trends.tally import tally
+from moodstream.analysis.alarm import HISTORY, Alarm
+from moodstream.analysis.tally import tally
 
 MIXED, LIKED, ANGRY = np.array([(0.2, 0.45, 0.35), (0.03, 0.07, 0.9), (0.85, 0.12, 0.03)])
 LABELS = ("negative", "neutral", "positive")

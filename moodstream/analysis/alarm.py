@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import msgspec
 
-from moodstream.stream.records import DECIMALS
-from moodstream.stream.trends.records import Alert, Cause, Direction
-from moodstream.stream.trends.shifts import mood_surprise, share_surprise, surge_surprise
-from moodstream.stream.trends.tally import Stretch, Tally
+from moodstream.analysis.shifts import mood_surprise, share_surprise, surge_surprise
+from moodstream.analysis.tally import Stretch, Tally
+from moodstream.records.results import DECIMALS
+from moodstream.records.trends import Alert, Cause, Direction
 
 HISTORY = 90  # windows
 # The latest windows are judged together in each of these numbers. The longer two find slides.

@@ -1,0 +1,1 @@
+"""Pure functions on posts and counts: alerts, themes and periods."""

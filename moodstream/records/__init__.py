@@ -1,0 +1,1 @@
+"""What moodstream writes: results, scored posts, windows and alerts."""
