@@ -15,6 +15,7 @@ from moodstream.errors import StartupError
 from moodstream.feeds.files.entries import Entry
 from moodstream.feeds.files.reader import Format, PostFile
 from moodstream.feeds.limits import Limits
+from moodstream.feeds.posts import TARGET_CHARS
 from moodstream.stream.in_flight import BYTES_IN_FLIGHT
 
 ENTRIES_READ_AHEAD = 64
@@ -44,6 +45,10 @@ EncodingOption = Annotated[
 SheetOption = Annotated[
     str | None, typer.Option(metavar="NAME", help="If several of a workbook's sheets hold posts.")
 ]
+AboutOption = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NAME", help="What every post is about, even unnamed. Repeatable."),
+]
 
 
 class InputFile:
@@ -56,6 +61,7 @@ class InputFile:
         records: str | None = None,
         encoding: str | None = None,
         sheet: str | None = None,
+        about: Sequence[str] | None = None,
     ) -> None:
         """`-` is standard input, whose media paths are relative to the working folder."""
         self.folder = Path() if name == "-" else Path(name).parent
@@ -63,6 +69,8 @@ class InputFile:
             raise StartupError("give an image or a video as a file, not on standard input")
         if not all("=" in column for column in columns or ()):
             raise StartupError("--column takes FIELD=HEADER, such as text=Tweet")
+        if not all(0 < len(given.strip()) <= TARGET_CHARS for given in about or ()):
+            raise StartupError(f"--about takes a name of up to {TARGET_CHARS} characters")
         chosen = dict(column.split("=", 1) for column in columns or ())
         try:
             # Not sys.stdin: the interpreter cannot exit while a thread holds its lock.
@@ -71,7 +79,15 @@ class InputFile:
             raise StartupError(f"{name} cannot be read: {error.strerror}") from None
         self._status = os.fstat(file.fileno())
         self.file = PostFile(
-            file, name, limits, form, chosen, records=records, encoding=encoding, sheet=sheet
+            file,
+            name,
+            limits,
+            form,
+            chosen,
+            records=records,
+            encoding=encoding,
+            sheet=sheet,
+            about=about or (),
         )
 
     def is_the_file(self, output: Path | TextIO) -> bool:

@@ -10,6 +10,7 @@ import typer
 
 from moodstream.cli.input_file import (
     FILE_HELP,
+    AboutOption,
     ColumnsOption,
     EncodingOption,
     FormatOption,
@@ -49,6 +50,7 @@ def publish(
     records: RecordsOption = None,
     encoding: EncodingOption = None,
     sheet: SheetOption = None,
+    about: AboutOption = None,
     media_from: Annotated[
         list[Path] | None,
         typer.Option(
@@ -62,7 +64,7 @@ def publish(
 
     Exit status: 0 if Kafka has every post, 1 if some were refused, 2 on wrong usage.
     """
-    source = InputFile(file, settings, form, columns, records, encoding, sheet)
+    source = InputFile(file, settings, form, columns, records, encoding, sheet, about)
     counts = asyncio.run(publish_file(source, settings, media_from or ()))
     refused = f"; {counts['refused']:,} were refused" if counts["refused"] else ""
     if counts["skipped"]:

@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import aclosing, contextmanager
 from decimal import Decimal
 from functools import partial
+from itertools import starmap
 from pathlib import Path
 from typing import Annotated, Any, BinaryIO
 
@@ -15,6 +16,7 @@ import typer
 
 from moodstream.cli.input_file import (
     FILE_HELP,
+    AboutOption,
     ColumnsOption,
     EncodingOption,
     FormatOption,
@@ -54,6 +56,7 @@ def score(
     records: RecordsOption = None,
     encoding: EncodingOption = None,
     sheet: SheetOption = None,
+    about: AboutOption = None,
 ) -> None:
     """Score posts with no services: one result or error a post, in order.
 
@@ -63,10 +66,11 @@ def score(
         raise StartupError('give either a file, or --text "..."')
     source = None
     if file is not None:
-        source = InputFile(file, settings, form, columns, records, encoding, sheet)
+        source = InputFile(file, settings, form, columns, records, encoding, sheet, about)
     if source and source.is_the_file(output or sys.stdout):
         raise StartupError(f"{'--output' if output else 'the output'} would overwrite the input")
-    typed = (Entry(at, to_json({"text": words})) for at, words in enumerate(text or (), start=1))
+    posts = (to_json({"text": words, "about": about}) for words in text or ())
+    typed = starmap(Entry, enumerate(posts, start=1))
     entries = source.posts() if source else listed(typed)
     with _destination(output, source, settings) as keep:
         counts, cause = asyncio.run(_score_all(entries, source, settings, keep, bool(output)))

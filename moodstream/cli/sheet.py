@@ -12,7 +12,7 @@ from moodstream.feeds.events import native_reader
 from moodstream.feeds.files.entries import Entry
 from moodstream.feeds.files.reader import PostFile
 from moodstream.feeds.limits import Limits
-from moodstream.feeds.posts import Fields, Rejected, parse_object
+from moodstream.feeds.posts import ORIGIN_FIELDS, Fields, Rejected, parse_object
 from moodstream.feeds.values import as_text
 from moodstream.stream.pipeline.in_order import Scored
 from moodstream.stream.tabular import findings, titles
@@ -73,7 +73,10 @@ class Sheet:
         except Rejected:
             fields = {}
         if known or native_reader(fields):
-            self._last_native, names = scored.entry, ("text", "created_at", "lang", "meta")
+            self._last_native, names = (
+                scored.entry,
+                ("text", "created_at", "lang", "meta", *ORIGIN_FIELDS),
+            )
             fields = {name: getattr(scored.post, name, None) for name in names}
         cell = _typed if self._keeps_types else as_text
         return {"id": scored.output.id} | {k: cell(v) for k, v in fields.items() if k != "id"}

@@ -10,7 +10,7 @@ from moodstream.cli.options import READING_ONLY, reporting_errors, with_settings
 from moodstream.cli.terminal import print_stderr
 from moodstream.errors import StartupError
 from moodstream.feeds.folding import folded
-from moodstream.feeds.terms import Terms
+from moodstream.feeds.terms import Terms, term_key
 from moodstream.feeds.unicode import printable
 from moodstream.stream.settings import KafkaSettings
 from moodstream.stream.trends.term_list import Listed, create_terms_topic, term_list
@@ -29,7 +29,15 @@ def add(
 ) -> None:
     """Watch these terms too. A term that is watched gets these spellings, and keeps its history."""
     definitions = _parsed(terms).definitions
-    asyncio.run(_change(settings, lambda _: dict(definitions)))
+
+    def added(watched: Terms) -> dict[str, str | None]:
+        known = {term_key(name): name for name in watched.names}
+        return {
+            (name := known.get(term_key(given), given)): definition.replace(given, name, 1)
+            for given, definition in definitions.items()
+        }
+
+    asyncio.run(_change(settings, added))
 
 
 @with_settings(KafkaSettings, omit=READING_ONLY)

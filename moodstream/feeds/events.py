@@ -31,7 +31,7 @@ from moodstream.feeds.tags import TAG_FIELDS
 Event = Post | Deleted | Rejected
 Reader = Callable[[Fields, FeedOptions], Iterator[Fields | Deleted]]
 
-USERS_OWN_FIELDS = ("meta", "targets", "label", "back_translation", *TAG_FIELDS)
+USERS_OWN_FIELDS = ("meta", "targets", "about", "label", "back_translation", *TAG_FIELDS)
 _FEEDS = {
     bluesky: "Bluesky",
     mastodon: "Mastodon",

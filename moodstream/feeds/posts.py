@@ -25,6 +25,8 @@ ErrorCode = Literal[
 ]
 MOST_TARGETS = 50
 TARGET_CHARS = 200
+URL_CHARS = 2000
+ORIGIN_FIELDS = ("about", "author", "source", "url", "reach")
 ERROR_CODES: tuple[str, ...] = get_args(ErrorCode)
 
 
@@ -77,6 +79,15 @@ class Post(msgspec.Struct):
     lang: str | None = None
     meta: Any = None
     targets: list[str | Target] | None = None
+    about: str | list[str] | None = None
+    author: str | None = None
+    source: str | None = None
+    url: str | None = None
+    reach: int | None = None
+
+    @property
+    def about_names(self) -> list[str]:
+        return [self.about] if isinstance(self.about, str) else self.about or []
 
     @property
     def target_names(self) -> list[str]:
@@ -137,7 +148,7 @@ def to_post(fields: Fields, limits: Limits, kind: type[PostT]) -> PostT:
     post_id = read_id(fields.get("id"), limits)
     known = {name: fields[name] for name in kind.__struct_fields__ if name in fields}
     try:
-        post = msgspec.convert(known | {"id": post_id}, kind)
+        post = msgspec.convert(known | {"id": post_id} | origin_in(fields), kind)
         _check_content(post, limits)
     except (msgspec.ValidationError, UnicodeError) as error:
         raise Rejected("invalid_field", str(error), post_id) from None
@@ -145,6 +156,25 @@ def to_post(fields: Fields, limits: Limits, kind: type[PostT]) -> PostT:
         rejected.post_id = post_id
         raise
     return post
+
+
+def origin_in(fields: Fields) -> Fields:
+    """`ORIGIN_FIELDS`. Many records use these keys for other things, so a misfit is left out."""
+
+    def text(value: object, most: int = TARGET_CHARS) -> str | None:
+        return value.strip() or None if isinstance(value, str) and len(value) <= most else None
+
+    if fields.keys().isdisjoint(ORIGIN_FIELDS):
+        return {}
+    about, reach = fields.get("about"), fields.get("reach")
+    listed = about[:MOST_TARGETS] if isinstance(about, list) else ()
+    return {
+        "about": text(about) or [*filter(None, map(text, listed))] or None,
+        "author": text(fields.get("author")),
+        "source": text(fields.get("source")),
+        "url": text(fields.get("url"), URL_CHARS),
+        "reach": reach if type(reach) is int and 0 <= reach < 2**53 else None,
+    }
 
 
 def to_json(record: Any) -> bytes:

@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import accumulate, islice
 from typing import NamedTuple, Self
 
+from moodstream.feeds.folding import folded
 from moodstream.feeds.spellings import Searched, Spelling, variants
 from moodstream.feeds.unicode import Span, readable
 
@@ -46,9 +47,15 @@ class Terms:
         """
         self.definitions: dict[str, str] = {}
         terms: dict[str, _Term] = {}
+        first_names: dict[str, str] = {}
         for definition in listing.split(","):
             if parts := [found for part in definition.split("|") if (found := part.strip())]:
                 term = _parsed(parts)
+                # `ACME` beside `acme` is more spellings of that term.
+                name = first_names.setdefault(term_key(term.name), term.name)
+                if name in terms:
+                    parts = [*dict.fromkeys([*self.definitions[name].split("|"), *parts])]
+                    term = _parsed(parts)
                 terms[term.name], self.definitions[term.name] = term, "|".join(parts)
         if len(terms) > MOST_TERMS:
             raise ValueError(f"over the limit of {MOST_TERMS:,} terms")
@@ -67,6 +74,19 @@ class Terms:
     @property
     def names(self) -> list[str]:
         return [term.name for term in self._terms]
+
+    def called(self, name: str) -> str | None:
+        """The term that has this as its name, or else as a spelling."""
+        return self._by_spelling.get(term_key(name))
+
+    @cached_property
+    def _by_spelling(self) -> dict[str, str]:
+        spelt = {
+            term_key(spelling): name
+            for name, definition in self.definitions.items()
+            for spelling in definition.split("|")
+        }
+        return spelt | {term_key(name): name for name in self.names}
 
     def found_in(self, *texts: str | None) -> list[str]:
         return list(self.spans_in(readable("\0".join(filter(None, texts)))))
@@ -92,6 +112,11 @@ class Terms:
         return lambda text: sorted(
             {at for key in set(find(text, overlapping=True)) for at in by_key[key]}.union(always)
         )
+
+
+def term_key(name: str) -> str:
+    """The same for every way to type a term's name."""
+    return " ".join(folded(readable(name)).split())
 
 
 def _parsed(parts: list[str]) -> _Term:

@@ -54,6 +54,13 @@ class Result(_Output, kw_only=True):
     sarcasm: float | msgspec.UnsetType = msgspec.UNSET
     promotion: float | msgspec.UnsetType = msgspec.UNSET
     image_text: str | msgspec.UnsetType = msgspec.UNSET
+    about: str | list[str] | msgspec.UnsetType = msgspec.UNSET
+    lang: str | msgspec.UnsetType = msgspec.UNSET
+    author: str | msgspec.UnsetType = msgspec.UNSET
+    source: str | msgspec.UnsetType = msgspec.UNSET
+    url: str | msgspec.UnsetType = msgspec.UNSET
+    reach: int | msgspec.UnsetType = msgspec.UNSET
+    text: str | msgspec.UnsetType = msgspec.UNSET
 
     def tag_columns(self) -> dict[str, float]:
         return tag_columns(partial(getattr, self))

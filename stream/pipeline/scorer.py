@@ -13,7 +13,7 @@ from moodstream.feeds.bugs import describe_error, is_out_of_resources
 from moodstream.feeds.events import Event, parse_events
 from moodstream.feeds.limits import FeedOptions
 from moodstream.feeds.media import MediaError
-from moodstream.feeds.posts import Post, Rejected, Video, to_json
+from moodstream.feeds.posts import ORIGIN_FIELDS, Post, Rejected, Video, to_json
 from moodstream.feeds.terms import Terms
 from moodstream.models.post.spec import TagName
 from moodstream.models.video.screen_words import new_passages
@@ -38,6 +38,8 @@ POSTS_PER_IMAGE = 16
 CHARS_PER_POST = 400
 # Compiling a name's pattern takes as long as searching this many characters.
 OWN_TARGET_COST = 1000
+
+_GIVEN_BACK = ("lang", *ORIGIN_FIELDS)
 
 Judged = tuple[Verdict, bool]  # and whether it came from the cache
 
@@ -99,7 +101,7 @@ class Scorer:
 
     async def _score(self, post: Post, post_id: str) -> Result:
         problems: dict[str, str] = {}
-        targets = await self._targets(post) if self.terms or post.targets else None
+        targets = await self._targets(post) if self._has_names(post) else None
         spans = targets.spans if targets else ()
         if post.images and (post.video or await self.post_model.reads_images()):
             async with self._media.pictures(post.images) as media:
@@ -127,8 +129,11 @@ class Scorer:
             "unsupported", f"the post has only {only}, which {verdict.model} cannot read"
         )
 
+    def _has_names(self, post: Post) -> bool:
+        return bool(self.terms or post.targets or post.about)
+
     async def _targets(self, post: Post) -> Targets:
-        size = len(post.text or "") + OWN_TARGET_COST * len(post.targets or ())
+        size = len(post.text or "") + OWN_TARGET_COST * len(post.target_names + post.about_names)
         return await to_thread_if_large(size, Targets, post, self.terms)
 
     async def _judge_all_words(self, result: Result, post: Post) -> None:
@@ -146,7 +151,7 @@ class Scorer:
         verdict = Verdict("", [], {})
         if targets.spans or (is_video and whole):
             verdict, _ = await self._judge(Job(whole, (), targets.spans), None, {})
-        if self.terms or post.targets:
+        if self._has_names(post):
             targets.add_to(result, verdict.targets)
         for head in get_args(TagName) if is_video else ():
             setattr(result, head, verdict.outputs.get(head, msgspec.UNSET))
@@ -243,5 +248,6 @@ def _result(
         warnings=warnings,
         created_at=post.created_at,
         meta=post.meta,
+        **{name: value for name in _GIVEN_BACK if (value := getattr(post, name)) is not None},
         **verdict.outputs,
     )

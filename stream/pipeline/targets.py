@@ -1,4 +1,4 @@
-"""The names that a post is judged towards: its own `targets`, and the watched terms."""
+"""The names that a post is judged towards: its own `targets` and `about`, and the watched terms."""
 
 from moodstream.feeds.posts import Post
 from moodstream.feeds.terms import Terms
@@ -8,7 +8,9 @@ from moodstream.records.results import Notice, Result, TargetResult, label_of, s
 
 class Targets:
     def __init__(self, post: Post, watched: Terms) -> None:
-        self._own, self._watching = Terms.literal(post.target_names), bool(watched)
+        self._asked, self._watching = post.target_names, bool(watched)
+        self._own = Terms.literal([*post.target_names, *post.about_names])
+        self._about = {name: watched.called(name) for name in post.about_names}
         text = readable(post.text or "")
         self._terms = watched.spans_in(text) if watched else {}
         # A name that is both has every spelling of the watched term.
@@ -18,14 +20,19 @@ class Targets:
     def add_to(self, result: Result, judged: list[dict[str, float] | None]) -> None:
         """`judged` follows `spans`. A name that the model did not judge gets the post's verdict."""
         verdicts = dict(zip(self._named, judged, strict=False))
+        for name, term in self._about.items():
+            # The text may name it by another of the term's spellings.
+            found = verdicts.get(term or name) or verdicts.get(name)
+            verdicts |= {name: found, term or name: found}
+        terms = dict.fromkeys([*self._terms, *filter(None, self._about.values())])
         result.targets = []
-        for name in self._named:
+        for name in self._named | self._about | terms:
             shares = verdicts.get(name) or result.probabilities
             result.targets.append(TargetResult(name, label_of(shares), score_of(shares)))
         if self._watching:
-            result.terms = list(self._terms)
+            result.terms = list(terms)
         result.warnings += [
             Notice("target_not_found", f"`targets`: the post does not name {name!r}")
-            for name in self._own.names
-            if name not in self._named
+            for name in dict.fromkeys(self._asked)
+            if name not in self._named | self._about
         ]

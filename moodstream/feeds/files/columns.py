@@ -10,7 +10,7 @@ from moodstream.feeds.files.paths import FieldPaths, with_texts
 from moodstream.feeds.files.tables import TableRow, column_key
 from moodstream.feeds.limits import FeedOptions
 from moodstream.feeds.native import app_store, reddit
-from moodstream.feeds.posts import Fields, Post, Rejected, to_json
+from moodstream.feeds.posts import ORIGIN_FIELDS, Fields, Post, Rejected, to_json
 from moodstream.feeds.tags import TAG_FIELDS, TAG_HEADS
 from moodstream.feeds.values import as_text
 
@@ -38,9 +38,14 @@ HEADERS = {
     "label": ("sentiment",),
     "back_translation": (),
     "targets": (),
+    "about": (),
+    "author": ("username", "user_name", "screen_name", "author_name", "reviewer"),
+    "source": ("platform", "network"),
+    "url": ("link", "permalink", "post_url", "tweet_url", "review_link"),
+    "reach": ("followers", "followers_count", "follower_count", "user_followers"),
     **dict.fromkeys(TAG_FIELDS, ()),
 }
-LABEL_FIELDS = ("label", *TAG_FIELDS)  # scoring passes these on in `meta`
+_ALSO_IN_META = ("label", *TAG_FIELDS, *ORIGIN_FIELDS)
 # A `title` is the writer's own beside a rating. Elsewhere it may be that of a video or a product.
 _RATINGS = {"rating", "stars", "star_rating", "review_rating"}
 _TITLES = ("review_title", "review_headline", "title", "headline")
@@ -49,6 +54,7 @@ _CONTENT = ("text", "images", "video")
 _OPTIONS = FeedOptions()
 # What a spreadsheet leaves of a long id.
 _ROUNDED_ID = re.compile(r"\d[.,]\d+E\+\d+", re.IGNORECASE)
+_COUNT = re.compile(r"(\d{1,15}|\d{1,3}(?:[,.'\s]\d{3}){1,4})(?:[.,]0{1,2})?")
 _BETWEEN_TARGETS = re.compile(r" ?[|\n] ?")
 _LABELLED_TARGET = re.compile(r"(.+)[:=] ?(negative|neutral|positive)", re.IGNORECASE)
 _BETWEEN_IMAGES = re.compile(r"\s*[|\n]\s*|[,;\s]+(?=https?://)")
@@ -104,7 +110,8 @@ class Columns:
         return next(filter(None, found), [])
 
     def merit(self, keys: list[str]) -> float:
-        present = {field for field in HEADERS if self._matches(field, keys)}
+        telling = HEADERS.keys() - ({*ORIGIN_FIELDS} - self._chosen.keys())  # everyday words
+        present = {field for field in telling if self._matches(field, keys)}
         if "text" not in self._chosen and _feed_of(keys) is reddit.read:
             present.add("text")
         if not (present >= self._chosen.keys() and present.intersection(_CONTENT)):
@@ -172,7 +179,7 @@ class RowReader:
         post = {field: c.strip() if isinstance(c, str) else c for field, c in post.items()}
         post["id"] = _exact_id(post.get("id"))
         post = {field: cell for field, cell in post.items() if cell is not None}
-        used = {at for f, at in self._places.items() if f in post and f not in LABEL_FIELDS}
+        used = {at for f, at in self._places.items() if f in post and f not in _ALSO_IN_META}
         # Bytes, such as a picture's, would fill `meta`.
         meta: Any = {
             self.names[at]: cell
@@ -187,7 +194,8 @@ class RowReader:
         if not self._native:
             return ("subreddit" in self._keys and reddit.removal(post.get("text"))) or post
         record = dict(zip(self._keys, cells, strict=True)) | {"id": None}
-        record |= {field: cell for field, cell in post.items() if field != "text"}
+        feeds_own = ("text", *ORIGIN_FIELDS[1:])
+        record |= {field: cell for field, cell in post.items() if field not in feeds_own}
         # A frame that was read from CSV has text where the feed has objects.
         flattened = any(isinstance(event, Rejected) for event in to_events(record, _OPTIONS, Post))
         return post if flattened and "text" in post else record
@@ -215,6 +223,12 @@ def from_cells(post: Fields) -> Fields:
         post["video"] = _medium(video) | {"transcript": post.pop("transcript", None)}
     if isinstance(targets := post.get("targets"), str):
         post["targets"] = [_target(name) for name in _BETWEEN_TARGETS.split(targets) if name]
+    if isinstance(about := post.get("about"), str) and "|" in about:
+        post["about"] = _BETWEEN_TARGETS.split(about)
+    if type(author := post.get("author")) is int:
+        post["author"] = str(author)
+    if count := _COUNT.fullmatch(str(post.get("reach"))):
+        post["reach"] = int(re.sub(r"\D", "", count[1]))
     for tag in TAG_HEADS.values():
         if not tag.is_flag and isinstance(classes := post.get(tag.field), str):
             post[tag.field] = re.findall(r"[^\s|,;]+", classes)

@@ -1,7 +1,7 @@
 """Choosing a file's reader."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from io import BufferedReader
 from itertools import chain, islice
 from pathlib import Path
@@ -19,7 +19,7 @@ from moodstream.feeds.files.tables import Table, is_table
 from moodstream.feeds.files.workbooks import Worksheet, shown
 from moodstream.feeds.files.x_archive import skip_assignment, with_long_texts
 from moodstream.feeds.limits import MB, FeedOptions, Limits
-from moodstream.feeds.posts import Rejected, parse_object, to_json
+from moodstream.feeds.posts import Rejected, origin_in, parse_object, to_json
 from moodstream.feeds.values import plain
 
 Format = Literal["json", "csv", "text", "image", "video"]
@@ -57,7 +57,10 @@ class PostFile:
         records: str | None = None,
         encoding: str | None = None,
         sheet: str | None = None,
+        about: Sequence[str] = (),
     ) -> None:
+        """Every post is `about` these names, beside any of its own."""
+        self._about = about
         self._file, self._name, self._chosen = file, name, columns or {}
         self._options = limits if isinstance(limits, FeedOptions) else FeedOptions(**dict(limits))
         self._columns, self._sample = Columns(self._chosen), bytearray()
@@ -68,10 +71,20 @@ class PostFile:
 
     def __iter__(self) -> Iterator[Entry]:
         try:
-            yield from self._entries()
+            yield from map(self._with_about, self._entries()) if self._about else self._entries()
         except FileError as error:
             advice = self.advice() if isinstance(error, FieldNotFound) else ""
             raise FileError(f"{self._name}: {error}{advice}") from None
+
+    def _with_about(self, entry: Entry) -> Entry:
+        try:
+            fields = parse_object(entry.record, self._options)
+        except Rejected:
+            return entry
+        own = origin_in(fields).get("about") or []
+        names = [*dict.fromkeys([*self._about, *([own] if isinstance(own, str) else own)])]
+        about = names[0] if len(names) == 1 else names
+        return entry._replace(record=to_json(fields | {"about": about}))
 
     def posts(self) -> Iterator[Entry]:
         """As iterating, but a file with no post gives one FileError, not an error a record."""

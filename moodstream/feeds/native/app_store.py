@@ -35,6 +35,8 @@ def read(fields: Fields, options: FeedOptions) -> Iterator[Fields]:
             "video": None,
             "created_at": said.created_date,
             "meta": {"feed": "app_store", "author": said.reviewer_nickname, "rating": said.rating},
+            "author": said.reviewer_nickname,
+            "source": "app_store",
         }
 
 

@@ -102,6 +102,9 @@ def post_of(uri: str, record: Record, time: str | None, options: FeedOptions) ->
         "created_at": time,
         "lang": ",".join(record.langs or ()) or None,
         "meta": {"feed": "bluesky", "author": did},
+        "author": did,
+        "source": "bluesky",
+        "url": f"https://bsky.app/profile/{quote(did, ':')}/post/{quote(uri.rpartition('/')[2])}",
     }
 
 

@@ -4,6 +4,7 @@ import html
 import re
 from collections.abc import Iterator
 from html.parser import HTMLParser
+from typing import Any
 
 from msgspec import Struct, convert
 
@@ -25,10 +26,12 @@ class _Attachment(Struct):
 
 class _Account(Struct):
     acct: str | None = None
+    followers_count: Any = None
 
 
 class _Status(Struct):
     uri: str
+    url: Any = None
     content: str | None = None
     spoiler_text: str | None = None
     created_at: str | None = None
@@ -76,6 +79,10 @@ def read(fields: Fields, options: FeedOptions) -> Iterator[Fields | Deleted]:
         "created_at": status.created_at,
         "lang": shown.language,
         "meta": meta | ({"repost_of": shown.uri} if status.reblog else {}),
+        "author": meta["author"],
+        "source": "mastodon",
+        "url": status.url or status.uri,
+        "reach": status.account and status.account.followers_count,
     }
 
 

@@ -28,6 +28,8 @@ class _Item(Struct):
     url: str | None = None
     author: Any = None
     subreddit: Any = None
+    subreddit_subscribers: Any = None
+    permalink: Any = None
     created_utc: Any = None
     created_at: str | None = None  # in a table
 
@@ -54,6 +56,10 @@ def read(fields: Fields, options: FeedOptions) -> Iterator[Fields | Deleted]:
         "video": None,
         "created_at": item.created_at or _iso_time(item.created_utc) or None,
         "meta": {"feed": "reddit", "author": item.author, "subreddit": item.subreddit},
+        "author": None if item.author == "[deleted]" else item.author,
+        "source": "reddit",
+        "url": f"https://www.reddit.com{link}" if str(link := item.permalink)[:1] == "/" else link,
+        "reach": item.subreddit_subscribers,
     }
     if isinstance(replies := fields.get("replies"), dict) and is_event(replies):
         yield from read(replies, options)

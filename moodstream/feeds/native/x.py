@@ -5,6 +5,7 @@ Fields go by their old names (`note_tweet`) or their new ones (`note_post`). Wha
 """
 
 from collections.abc import Iterator
+from typing import Any
 from xml.sax.saxutils import unescape
 
 from msgspec import Struct, convert
@@ -61,6 +62,7 @@ class _Tweet(Struct):
     created_at: str | None = None
     lang: str | None = None
     author_id: Id | None = None
+    author: Any = None
     attachments: _Attachments | None = None
     note_tweet: Note | None = None
     note_post: Note | None = None
@@ -78,6 +80,7 @@ class _Includes(Struct):
     media: list[_Medium] = []
     tweets: list[_Tweet] = []
     posts: list[_Tweet] = []
+    users: Any = None
 
 
 class _Removal(Struct):
@@ -90,7 +93,7 @@ def is_tweet(fields: Fields) -> bool:
 
 def is_event(fields: Fields) -> bool:
     empty_page = isinstance(meta := fields.get("meta"), dict) and meta.get("result_count") == 0
-    notice = fields.keys() == {"errors"}
+    notice = fields.keys() - {"about"} == {"errors"}
     data = fields.get("data")
     return empty_page or notice or any(map(_is_item, data if isinstance(data, list) else [data]))
 
@@ -110,6 +113,8 @@ def read(fields: Fields, options: FeedOptions) -> Iterator[Fields | Deleted]:
     # Looked up once: a page may hold thousands of tweets that share what it includes.
     media = {medium.media_key: (at, medium.links) for at, medium in enumerate(includes.media)}
     originals = {tweet.id: tweet for tweet in reversed(includes.tweets + includes.posts)}
+    listed = includes.users if isinstance(includes.users, list) else []
+    users = {str(value_at(user, "id")): user for user in listed}
     room = limit = max(options.max_record_bytes, options.max_line_bytes)
     for item in convert(data if isinstance(data, list) else [data], list[Fields]):
         if "delete" in item:
@@ -120,7 +125,12 @@ def read(fields: Fields, options: FeedOptions) -> Iterator[Fields | Deleted]:
             if original := next((r for r in references if r.type == "retweeted"), None):
                 # A retweet's own text is cut short.
                 shown = originals.get(original.id, original if original.text else tweet)
-            post = _post(tweet, original, shown, media)
+            user = users.get(str(tweet.author_id), tweet.author)
+            post = _post(tweet, original, shown, media) | origin(
+                tweet.id,
+                value_at(user, "username") or tweet.author_id,
+                value_at(user, "public_metrics.followers_count"),
+            )
             links = (medium["url"] for medium in (*post["images"], post["video"]) if medium)
             room -= len(post["text"]) + sum(map(len, links)) + KEY_BYTES * len(shown.media_keys)
             if room < 0:
@@ -147,6 +157,21 @@ def _post(tweet: _Tweet, original: _Tweet | None, shown: _Tweet, media: Media) -
         tweet.author_id,
         original.id if original else None,
     )
+
+
+def origin(tweet_id: Id, author: object, followers: object) -> Fields:
+    return {
+        "author": str(author) if isinstance(author, Id) else None,
+        "source": "x",
+        "url": f"https://x.com/i/status/{tweet_id}",
+        "reach": followers,
+    }
+
+
+def value_at(value: Any, path: str) -> Any:
+    for key in path.split("."):
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
 
 
 def smallest_video(variants: list[Variant] | None) -> str | None:

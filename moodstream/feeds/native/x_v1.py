@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import Struct, convert
 
 from moodstream.feeds.limits import FeedOptions
-from moodstream.feeds.native.x import Id, Note, Variant, content, smallest_video
+from moodstream.feeds.native.x import Id, Note, Variant, content, origin, smallest_video, value_at
 from moodstream.feeds.posts import Deleted, Fields
 
 _NOTICES = {"delete", "limit", "scrub_geo", "status_withheld", "user_withheld", "disconnect"}
@@ -51,13 +51,14 @@ def is_tweet(fields: Fields) -> bool:
 
 
 def is_event(fields: Fields) -> bool:
-    notice = len(fields) == 1 and isinstance(fields.get(name := min(fields)), dict)
+    keys = fields.keys() - {"about"}
+    notice = len(keys) == 1 and isinstance(fields.get(name := min(keys)), dict)
     return (notice and name in _NOTICES) or is_tweet(_unwrapped(fields))
 
 
 def read(fields: Fields, options: FeedOptions) -> Iterator[Fields | Deleted]:
     if not is_tweet(found := _unwrapped(fields)):
-        if removed := _at(fields, "delete.status.id_str"):
+        if removed := value_at(fields, "delete.status.id_str"):
             yield Deleted(id=convert(removed, str))
         return
     tweet = convert(found, _Tweet, strict=False)  # the archive writes numbers as strings
@@ -69,20 +70,23 @@ def read(fields: Fields, options: FeedOptions) -> Iterator[Fields | Deleted]:
     media = (body.extended_entities.media or ()) if body.extended_entities else ()
     # Even `full_text` ends there, with or without a link to the rest.
     long = not whole and len(text) >= _CUT_TWEET_CHARS and _CUT_END.search(text)
+    user_id = value_at(found, "user.id_str") or found.get("user_id_str")
+    name, followers = (value_at(found, f"user.{key}") for key in ("screen_name", "followers_count"))
     yield {
         # X gives each edit a new id. The first one stands for them all.
-        "id": _at(found, "edit_history.initial_tweet_id")
-        or _at(found, "edit_info.edit.initialTweetId")
+        "id": value_at(found, "edit_history.initial_tweet_id")
+        or value_at(found, "edit_info.edit.initialTweetId")
         or tweet.id_str,
         "created_at": iso_time(tweet.created_at),
         "lang": tweet.lang,
+        **origin(tweet.id_str, name or user_id, followers),
     } | content(
         text,
         [
             (m.media_url_https, smallest_video(m.video_info.variants if m.video_info else None))
             for m in media
         ],
-        _at(found, "user.id_str") or found.get("user_id_str"),
+        user_id,
         original.id_str if original else None,
         cut=bool(long) or (shown.truncated is True and not (whole or body.full_text)),
     )
@@ -103,14 +107,8 @@ def _unwrapped(fields: Fields) -> Fields:
         fields = inner
     if not isinstance(legacy := fields.get("legacy"), dict):
         return fields
-    original = _at(legacy, "retweeted_status_result.result")
+    original = value_at(legacy, "retweeted_status_result.result")
     return legacy | {
-        "note_tweet": _at(fields, "note_tweet.note_tweet_results.result"),
+        "note_tweet": value_at(fields, "note_tweet.note_tweet_results.result"),
         "retweeted_status": _unwrapped(original) or None if isinstance(original, dict) else None,
     }
-
-
-def _at(value: Any, path: str) -> Any:
-    for key in path.split("."):
-        value = value.get(key) if isinstance(value, dict) else None
-    return value

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from typing import Any
+from urllib.parse import urlencode
 
 from msgspec import Struct, convert, field
 
@@ -40,6 +41,7 @@ def read(fields: Fields, options: FeedOptions) -> Iterator[Fields]:
 
 def _comments(resource: _Resource) -> Iterator[Fields]:
     snippet = resource.snippet
+    query = urlencode({"v": snippet.video_id, "lc": resource.id}, errors="replace")
     yield {
         "id": resource.id,
         # The API may withhold the original, and then gives only HTML.
@@ -52,6 +54,9 @@ def _comments(resource: _Resource) -> Iterator[Fields]:
             "author": snippet.author_display_name,
             "video_id": snippet.video_id,
         },
+        "author": snippet.author_display_name,
+        "source": "youtube",
+        "url": snippet.video_id and f"https://www.youtube.com/watch?{query}",
     }
     for inner in (snippet.top_level_comment, *resource.replies.comments, *resource.items):
         yield from _comments(inner) if inner else ()
