@@ -1,10 +1,12 @@
 #!/bin/sh
 # Installs those of the named programs that are not on PATH: java, mvn, redis-server, kcat,
-# promtool, chromium.
+# promtool, chromium, initdb.
 set -eu
 
 # Homebrew leaves its Java off the PATH. `find_program` looks there too.
 PATH=/opt/homebrew/opt/openjdk/bin:/home/linuxbrew/.linuxbrew/opt/openjdk/bin:$PATH
+# Debian does the same with PostgreSQL's server.
+for folder in /usr/lib/postgresql/*/bin; do PATH=$PATH:$folder; done
 
 has() { command -v "$1" >/dev/null 2>&1; }
 
@@ -20,6 +22,8 @@ package_of() {
         pacman:java) echo jre-openjdk-headless ;;
         brew:java) echo openjdk ;;
         *:mvn) echo maven ;;
+        dnf:initdb) echo postgresql-server ;;
+        *:initdb) echo postgresql ;;
         *:promtool) echo prometheus ;;
         apt-get:*) echo "$2" ;;
         *:redis-server) echo redis ;;

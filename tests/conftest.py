@@ -10,6 +10,8 @@ import torch
 from hypothesis import HealthCheck, settings
 from redis import Redis
 
+from benchmarks.postgresql import local_postgresql
+from moodstream.store.database import Store
 from moodstream.stream.local.launcher import local_services
 from tests.deployment import Deployment
 from tests.pictures import SUNSHINE
@@ -57,7 +59,7 @@ images.decode_image = faulty
 def pytest_collection_modifyitems(items):
     for item in items:
         in_the_interpreter = item.path.name in ("test_lmf.py", "test_supcon_triton.py")
-        if in_the_interpreter or {"services", "public_data"} & {*item.fixturenames}:
+        if in_the_interpreter or {"services", "public_data", "postgresql"} & {*item.fixturenames}:
             item.add_marker("slow")
 
 
@@ -67,6 +69,14 @@ def faulty_decoder(tmp_path_factory):
     (folder / "sitecustomize.py").write_text(FAULTS)
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PYTHONPATH", str(folder), prepend=os.pathsep)
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_data_folder(tmp_path_factory):
+    """Default stores go there, and not among the user's."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("data")))
         yield
 
 
@@ -81,6 +91,25 @@ def public_data():
 def services(tmp_path_factory):
     with local_services(tmp_path_factory.mktemp("services")) as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def postgresql():
+    with local_postgresql() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)])
+def store_location(request, tmp_path):
+    if request.param == "sqlite":
+        return str(tmp_path / "posts.sqlite")
+    return request.getfixturevalue("postgresql").new_database()
+
+
+@pytest.fixture
+def store(store_location):
+    with Store(store_location) as opened:
+        yield opened
 
 
 @pytest.fixture(autouse=True)
@@ -187,3 +216,26 @@ def running(services, tmp_path_factory):
     with Deployment(services, tmp_path_factory.mktemp("running")) as shared:
         shared.start_worker(allowed_networks="127.0.0.1/32", download_seconds=120)
         yield shared
+
+
+@pytest.fixture
+def webhook():
+    """Refuses as many messages as `refusals` says, and any with `unwanted`. Keeps the others."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            if refused := server.refusals > 0 or server.unwanted in message["title"]:
+                server.refusals -= 1
+            else:
+                server.messages.append(message)
+            time.sleep(server.delay)
+            self.send_response(503 if refused else 200)
+            self.end_headers()
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.messages, server.refusals, server.unwanted, server.delay = [], 0, "\0", 0
+        server.url = f"json://127.0.0.1:{server.server_port}/"
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        yield server
+        server.shutdown()

@@ -53,7 +53,7 @@ def read_targets(
         return [None] * len(names)
     tokens = [row["targets"] for row in rows]
     found = (name_logits(spec, tokens, places) if places else None for places in names)
-    return [logits and _by_name(TARGET_LABELS, name_shares(spec, logits)) for logits in found]
+    return [_by_name(TARGET_LABELS, name_shares(spec, own)) if own else None for own in found]
 
 
 def name_logits(spec: PostSpec, tokens: Sequence[Shares], places: Sequence[Place]) -> list[Shares]:

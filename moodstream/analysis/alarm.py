@@ -1,174 +1,199 @@
-"""When a term's windows call for an alert, and when they only go on with one."""
+"""When a term's posts call for an alert, and when they only go on with one.
+
+The result depends on the posts alone, so a file gives the alerts that workers would have raised.
+"""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import dropwhile
-from typing import NamedTuple
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 
-import msgspec
+import numpy as np
 
-from moodstream.analysis.shifts import mood_surprise, share_surprise, surge_surprise
-from moodstream.analysis.tally import Stretch, Tally
+from moodstream.analysis.baseline import COLUMNS, Comparison, Rhythm, compare
+from moodstream.analysis.series import (
+    DAY,
+    HOUR,
+    MINUTE,
+    NEGATIVE,
+    POSITIVE,
+    POSTS,
+    WEEK,
+    Series,
+    Stretch,
+)
 from moodstream.records.results import DECIMALS
-from moodstream.records.trends import Alert, Cause, Direction
+from moodstream.records.trends import Alert, Cause, Direction, moment
 
-HISTORY = 90  # windows
-# The latest windows are judged together in each of these numbers. The longer two find slides.
-SPANS = (1, 3, 10, 30)
-TO_RAISE, TO_LAST, NOTABLE = -math.log(1e-5), -math.log(0.1), -math.log(0.01)
-FEWEST_USUAL_POSTS = 30
-# In a large feed, any change is beyond chance. Smaller ones than these are not worth a page.
-SMALLEST_SHIFT, SMALLEST_SLIDE = 0.15, 0.3
-SMALLEST_SURGE, SMALLEST_SURGE_IN_THE_SAME_MOOD = 2.5, 4
-FEWEST_IN_A_SURGE = 10
-# With no past to go by, only a flood of complaints stands out.
-FEWEST_WITH_NO_PAST, SHARE_WITH_NO_PAST = 20, 0.75
-CALM = 10  # windows that end an episode
-SETTLED = 60  # windows after which an episode is the new usual
-
-History = Sequence[tuple[int, Tally]]  # by the windows' numbers, in order
+SPANS = (15 * MINUTE, HOUR, 4 * HOUR, DAY, 3 * DAY, WEEK, 4 * WEEK)
+SPREADING_SPAN = DAY
+TO_RAISE, TO_RAISE_FOR_PRAISE, TO_LAST = 8.0, 13.0, 3.5
+LOOKS = 1.0
+FEWEST_POSTS = 8
+# In a large feed any change is beyond chance. Smaller ones than these are not worth a page.
+SMALLEST_SHIFT, SMALLEST_SURGE, SMALLEST_SURGE_IN_THE_SAME_MOOD = 0.15, 1.25, 2.5
+CALM_MS = 12 * HOUR
 
 
-class Episode(msgspec.Struct, array_like=True):
-    """The windows of one alert, from its onset until the term is calm again."""
+@dataclass
+class Episode:
+    """One crisis, or one turn for the better, from its alert until its last sign."""
 
-    direction: Direction
-    first: int
+    alert: Alert
+    since: int
+    raised: int
     last: int
-    span: int
-    usual_score: float | None  # None if too few posts came before it
 
-    @property
-    def is_set_aside(self) -> bool:
-        """Its windows do not say what is usual."""
-        return self.usual_score is not None and self.last - self.first < SETTLED
-
-
-class Finding(NamedTuple):
-    direction: Direction
-    causes: list[Cause]
-    windows: list[int]
-    now: Stretch
-    usual_windows: list[int]
-    usual: Stretch
-
-    def alert(self, **fields: object) -> Alert:
-        """`fields` give the term and the times."""
-        usual_negative = self.usual.negative / max(len(self.usual), 1) * len(self.now)
-        return Alert(
-            posts=self.now.posts,
-            direction=self.direction,
-            mean_score=round(self.now.mean, DECIMALS),
-            usual_score=round(self.usual.mean, DECIMALS),
-            usual_posts=self.usual.posts,
-            causes=self.causes,
-            negative_posts=self.now.negative,
-            usual_negative_posts=round(usual_negative, 1),
-            **fields,  # type: ignore[arg-type]
-        )
+    def is_open(self, now: int) -> bool:
+        return now - self.last <= max(CALM_MS, min(self.last - self.since, WEEK))
 
 
 class Alarm:
     def __init__(
-        self, episodes: Mapping[str, list[Episode]] | None = None, calm: int = CALM
+        self, term: str, series: Series, step: int, beginnings: Sequence[int], known: list[Episode]
     ) -> None:
-        self.episodes, self._calm = dict(episodes or {}), calm
+        """`beginnings`, in order, are times from before which nothing compares: the first post's,
+        and each new model's. `known` has the episodes from before the time to be judged."""
+        self._term, self._series, self._step, self._beginnings = term, series, step, beginnings
+        self.episodes = known
+        self._rhythms: dict[tuple[int, int], Rhythm] = {}
 
-    def judge(self, term: str, history: History) -> Finding | None:
-        """Whether the last window starts an episode. Leave out windows when no feed was running."""
-        number, episodes = history[-1][0], self.episodes.get(term, [])
-        if episodes and number <= episodes[-1].last:
-            return None  # a late post has changed a window that is accounted for
-        past = list(dropwhile(lambda window: not window[1].posts, history[-HISTORY - 1 :]))
-        ongoing = self.ongoing(term, number)
-        aside = [episode for episode in episodes if episode.is_set_aside]
-        if ongoing:
-            spans = [span for span in SPANS if span <= max(ongoing.span, 3) or ongoing not in aside]
-            found = _findings(past, aside, spans, TO_LAST, ongoing)
-            if any(finding.direction == ongoing.direction for finding in found):
-                ongoing.last = number
-                return None
-        for finding in _findings(past, aside, SPANS, TO_RAISE, None):
-            if ongoing and finding.direction == ongoing.direction:
-                ongoing.last = number
-                return None
-            recent = [episode for episode in episodes if number - episode.last <= HISTORY]
-            if not any(_is_recovery(finding, episode) for episode in recent):
-                usual = finding.usual.mean if finding.usual.posts >= FEWEST_USUAL_POSTS else None
-                onset = Episode(
-                    finding.direction, finding.windows[0], number, len(finding.now), usual
-                )
-                self.episodes[term] = [*recent, onset]
-                return finding
-        return None
+    def judge(self, start: int, end: int, spreading: Collection[int] = ()) -> None:
+        """Adds to `episodes`. `spreading` has the ends of steps in which a complaint spreads."""
+        spans_at = defaultdict[int, list[int]](list, {time: [] for time in spreading})
+        for span in (self._step, 4 * self._step, *SPANS):
+            for time in self._candidates(span, start, end).tolist():
+                spans_at[time].append(span)
+        for time, spans in sorted(spans_at.items()):
+            # One that has lasted for weeks is the new usual, once it is no longer news.
+            crises = [
+                Stretch(found.since, found.last)
+                for found in self.episodes[-50:]
+                if found.last - found.since < WEEK or found.is_open(time)
+            ]
+            compared = [(span, self._compare(span, time, crises)) for span in spans]
+            for direction in ("negative", "positive"):
+                self._judge(direction, time, [(s, c) for s, c in compared if c])
+            if time in spreading:
+                self._judge_spreading(time, crises)
 
-    def ongoing(self, term: str, number: int) -> Episode | None:
-        latest = self.episodes.get(term, [])[-1:]
-        return next((episode for episode in latest if number - episode.last <= self._calm), None)
+    def _judge(self, direction: Direction, time: int, found: list[tuple[int, Comparison]]) -> None:
+        latest = self._latest(direction)
+        is_open = bool(latest and latest.is_open(time))
+        bar = TO_RAISE if direction == "negative" else TO_RAISE_FOR_PRAISE
+        for span, comparison in found:
+            causes = self._causes(direction, span, comparison, bar)
+            start = comparison.stretch.start
+            if latest and (is_open or start - span < latest.last):
+                if causes and start >= latest.last:
+                    latest.last = time  # it was only less plain for a while
+                # A slow rise, or last week's crisis, must not hide a new one.
+                recent = causes and time - latest.raised > 3 * DAY and self._lately(span, time)
+                causes = self._causes(direction, span, recent, bar) if recent else []
+            if causes:
+                self._raise(direction, causes, comparison)
+                return
+        if latest and is_open:
+            longest = max(
+                latest.raised - latest.since, (latest.last - latest.raised) // 3, 4 * HOUR
+            )
+            signs = (self._causes(direction, s, c, TO_LAST) for s, c in found if s <= longest)
+            latest.last = time if any(signs) else latest.last
 
-    def forget_before(self, number: int) -> None:
-        self.episodes = {t: found for t, found in self.episodes.items() if found[-1].last >= number}
+    def _judge_spreading(self, time: int, crises: list[Stretch]) -> None:
+        latest = self._latest("negative")
+        if latest and time - SPREADING_SPAN - CALM_MS < latest.last:
+            if "spreading" in latest.alert.causes:
+                latest.last = time
+        elif comparison := self._compare(SPREADING_SPAN, time, crises):
+            self._raise("negative", ["spreading"], comparison)
 
-
-def _findings(
-    past: History, aside: list[Episode], spans: Sequence[int], bar: float, within: Episode | None
-) -> Iterator[Finding]:
-    """From the shortest span on. Windows that are set aside count only `within` their episode."""
-    clean = [w for w in past if not any(e.first <= w[0] <= e.last for e in aside)]
-    for span in spans:
-        latest = ([w for w in past if w[0] >= within.first] if within else clean)[-span:]
-        if len(latest) < span:
-            return
-        until = within.first if within and within.is_set_aside else latest[0][0]
-        before = [window for window in clean if window[0] < until]
-        usual_part = before[-(30 if span < 10 else 60) :]
-        now, usual = (Stretch([found for _, found in part]) for part in (latest, usual_part))
-        brief = not before or before[0][0] >= latest[0][0] - 1
+    def _causes(
+        self, direction: Direction, span: int, found: Comparison, bar: float
+    ) -> list[Cause]:
+        column, (mood, usual_mood) = COLUMNS[direction], found.mood
+        if found.now[column] < FEWEST_POSTS:
+            return []
+        # A short span has more chances to be surprising by chance.
+        bar += LOOKS * math.log(4 * HOUR / min(span, DAY))
         causes: list[Cause] = []
-        if _has_shifted(now, usual, bar):
+        shift = mood - usual_mood if direction == "positive" else usual_mood - mood
+        by_share = found.share_surprise(column)
+        if shift >= SMALLEST_SHIFT and by_share > bar:
             causes.append("mood")
-        direction: Direction = "positive" if causes and now.mean > usual.mean else "negative"
-        if direction == "negative" and span <= 10 and _has_surged(now, before, brief, bar):
+        if direction == "positive":
+            return causes
+        count, expected = found.now[NEGATIVE], found.expected_negative
+        if span < HOUR:
+            # A feed with dates alone has a whole day's posts in one minute.
+            hour = self._compare(HOUR, found.stretch.end)
+            expected = max(expected, hour.expected_negative / SMALLEST_SURGE if hour else 0)
+        # More complaints among more posts of every kind is a busy day.
+        is_flood = count >= SMALLEST_SURGE_IN_THE_SAME_MOOD * expected
+        is_flood &= count > found.now[POSTS] / 2 and found.share_rise(NEGATIVE) > -0.1
+        is_angrier = by_share > bar / 4 and count >= SMALLEST_SURGE * expected
+        if (is_flood or is_angrier) and found.surge_surprise(given_the_others=not is_flood) > bar:
             causes.append("surge")
-        if causes:
-            numbers = [[number for number, _ in part] for part in (latest, usual_part)]
-            yield Finding(direction, causes, numbers[0], now, numbers[1], usual)
+        return causes
 
+    def _raise(self, direction: Direction, causes: list[Cause], found: Comparison) -> None:
+        (since, end), (mood, usual_mood) = found.stretch, found.mood
+        alert = Alert(
+            term=self._term,
+            since=moment(since),
+            start=moment(end - self._step),
+            end=moment(end),
+            posts=int(found.now[POSTS]),
+            direction=direction,
+            causes=causes,
+            mean_score=round(mood, DECIMALS),
+            usual_score=round(usual_mood, DECIMALS),
+            usual_posts=int(found.usual[POSTS]),
+            negative_posts=int(found.now[NEGATIVE]),
+            usual_negative_posts=round(float(found.usual[NEGATIVE] * found.scale), 1),
+        )
+        self.episodes.append(Episode(alert, since, end, end))
 
-def _has_shifted(now: Stretch, usual: Stretch, bar: float) -> bool:
-    sliding, shift, last = len(now) >= 10, now.mean - usual.mean, now.windows[-1]
-    return (
-        usual.scored >= FEWEST_USUAL_POSTS
-        and abs(shift) >= (SMALLEST_SLIDE if sliding and bar == TO_RAISE else SMALLEST_SHIFT)
-        and (last.total - last.scored * usual.mean) * shift > 0  # or it is over already
-        and mood_surprise(now, usual, sliding=sliding) > bar
-    )
+    def _latest(self, direction: Direction) -> Episode | None:
+        return next((e for e in reversed(self.episodes) if e.alert.direction == direction), None)
 
+    def _beginning(self, time: int) -> int:
+        return self._beginnings[max(bisect_right(self._beginnings, time - 1) - 1, 0)]
 
-def _has_surged(now: Stretch, before: History, brief: bool, bar: float) -> bool:
-    """`brief` says that the past is at most one window, which may have been only partly seen."""
-    if now.negative < FEWEST_IN_A_SURGE or not now.windows[-1].negative:
-        return False
-    share = now.negative / now.posts
-    if brief and (len(now) > 1 or now.negative < FEWEST_WITH_NO_PAST or share < SHARE_WITH_NO_PAST):
-        return False
-    if not before:
-        return True
-    # It must tower over the last few windows too, or each morning would be a surge.
-    lately, usual = (Stretch([found for _, found in before[-back:]]) for back in (5, HISTORY))
-    rate = max(lately.negative / len(lately), usual.negative / len(usual)) * len(now)
-    if now.negative < SMALLEST_SURGE * rate:
-        return False
-    angrier = share_surprise(now, usual) > NOTABLE
-    flood = share > 0.5 and now.negative >= SMALLEST_SURGE_IN_THE_SAME_MOOD * rate
-    return (angrier or flood) and surge_surprise(now, usual) > bar
+    def _compare(
+        self, span: int, time: int, crises: Sequence[Stretch] = (), first: int = 0
+    ) -> Comparison | None:
+        # The rhythm is of volume, which a new model does not change.
+        key = self._beginnings[0], (time - 12 * HOUR) // (6 * HOUR) * 6 * HOUR
+        if key not in self._rhythms:
+            self._rhythms[key] = Rhythm(self._series, key[0], max(key))
+        first = max(first, self._beginning(time))
+        return compare(self._series, self._rhythms[key], first, span, time, crises)
 
+    def _lately(self, span: int, time: int) -> Comparison | None:
+        return self._compare(span, time, first=time - 4 * DAY - HOUR) if span <= DAY else None
 
-def _is_recovery(finding: Finding, episode: Episode) -> bool:
-    """A return to how things were before an episode is no news."""
-    if finding.direction == episode.direction or "surge" in finding.causes or episode.is_set_aside:
-        return False
-    if episode.usual_score is None:
-        return True
-    side = 1 if finding.direction == "positive" else -1
-    return side * (finding.now.mean - episode.usual_score) < SMALLEST_SLIDE
+    def _candidates(self, span: int, start: int, end: int) -> np.ndarray:
+        """The ends of steps that may be surprising, by a test that is quick and lenient."""
+        series, ends = self._series, self._series.ends
+        # A long span changes little with each post, so it is judged 24 times in its length.
+        is_first = np.diff((ends - 1) // min(max(span // 24, 1), HOUR), prepend=-1) > 0
+        times = ends[is_first & (start < ends) & (ends <= end)]
+        now = series.between((times - span) // HOUR * HOUR if span >= DAY else times - span, times)
+        enough = now[:, [NEGATIVE, POSITIVE]].max(1, initial=0) >= FEWEST_POSTS
+        times, now = times[enough], now[enough]
+        first = self._beginnings[0]
+        if span < HOUR:
+            last, reach = times - span, 5 * HOUR
+        else:
+            last, reach = (times - span) // HOUR * HOUR, max(4 * WEEK, 6 * span)
+        usual = series.between(last - reach, last) + 0.5
+        expected = usual[:, NEGATIVE] * span / np.clip(last - first, self._step, reach)
+        lenient = now[:, NEGATIVE] > expected + 2 * np.sqrt(expected)
+        lenient &= 2 * now[:, NEGATIVE] > now[:, POSTS]
+        for column, deviations in ((NEGATIVE, 1.5), (POSITIVE, 3)):
+            share = np.minimum(usual[:, column] / (usual[:, POSTS] + 0.5), 1)
+            spread = np.sqrt(now[:, POSTS] * share * (1 - share))
+            lenient |= now[:, column] > now[:, POSTS] * share + deviations * spread
+        return times[lenient]

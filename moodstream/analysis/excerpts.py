@@ -3,6 +3,8 @@
 from moodstream.feeds.terms import Terms
 from moodstream.feeds.unicode import printable, readable
 
+EXCERPT_CHARS = 300
+
 
 def excerpt(*texts: object, terms: Terms, chars: int) -> str:
     """Of a post's writing, speech and pictures. A long one is cut around its first term."""

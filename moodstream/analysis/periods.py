@@ -1,13 +1,12 @@
 """Cutting time into a chart's periods, by the reader's own clock."""
 
-from bisect import bisect_right
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Literal, get_args
 
 from dateutil.relativedelta import relativedelta
 
-from moodstream.errors import StartupError
+from moodstream.errors import BadQuery
 
 Period = Literal["minute", "hour", "day", "week", "month", "year"]
 _LENGTHS: dict[Period, timedelta] = dict(
@@ -23,21 +22,28 @@ MOST_PERIODS = 5000
 STRAY_SHARE = 0.01
 
 
+def without_strays(early_ms: int, late_ms: int) -> tuple[int, int]:
+    """The times that a chart covers, if all but STRAY_SHARE at each end lie between these."""
+    reach = max(2 * (late_ms - early_ms), 7 * 86_400_000)
+    return early_ms - reach, late_ms + reach
+
+
 class Periods:
-    def __init__(self, times: Sequence[datetime], zone: tzinfo, period: Period | None) -> None:
-        """A few stray dates, far from all the others, are left outside."""
+    def __init__(
+        self,
+        times: Sequence[datetime],
+        samples: Sequence[datetime],
+        zone: tzinfo,
+        period: Period | None,
+    ) -> None:
+        """`times` are the first and the last, if there are any. `samples` are some others."""
         self._zone = zone
         self.edges: list[datetime] = []
-        self.filled: set[int | None] = set()
         self.period: Period = period or "day"
-        if not (times := sorted(time.astimezone(UTC) for time in times)):
+        if not times:
             return
-        strays = int(len(times) * STRAY_SHARE)
-        early, late = times[strays], times[-1 - strays]
-        reach = max(2 * (late - early), _LENGTHS["week"])
-        times = [time for time in times if early - reach <= time <= late + reach]
         length = times[-1] - times[0]
-        only_days = all(time == self._floor(time, "day") for time in times[:100])
+        only_days = all(time == self._floor(time, "day") for time in samples)
         fitting = (
             unit
             for unit, most in _MOST_CHOSEN.items()
@@ -45,21 +51,16 @@ class Periods:
         )
         self.period = period or next(fitting, "year")
         if length / _LENGTHS[self.period] > MOST_PERIODS:
-            raise StartupError(
+            raise BadQuery(
                 f"--period {period} would give over {MOST_PERIODS:,} periods; "
                 "take a longer one, or narrow --since and --until"
             )
         self.edges = [self._floor(times[0], self.period)]
         while self.edges[-1] <= times[-1]:
             self.edges.append(self._after(self.edges[-1]))
-        self.filled = set(map(self.number_of, times))
 
     def __len__(self) -> int:
         return max(len(self.edges) - 1, 0)
-
-    def number_of(self, time: datetime | None) -> int | None:
-        number = bisect_right(self.edges, time) - 1 if time else -1
-        return number if 0 <= number < len(self) else None
 
     def _floor(self, time: datetime, period: Period) -> datetime:
         local = time.astimezone(self._zone).replace(second=0, microsecond=0)

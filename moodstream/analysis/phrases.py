@@ -1,20 +1,16 @@
-"""The phrases that set some posts apart from others, and the posts that show them best."""
+"""The phrases that set some posts apart from others."""
 
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from heapq import heapify, heappop, heappush, nlargest
+from heapq import nlargest
 from itertools import pairwise
 from typing import NamedTuple
 
-from moodstream.analysis.words import BREAK, Word, Wording, repost_key, wording
-from moodstream.feeds.terms import Terms
-from moodstream.records.trends import Example
+from moodstream.analysis.words import BREAK, Word, Wording
 
 FEWEST_POSTS = 3
 SMALLEST_RATIO = 2
-CANDIDATES = 400
 # A phrase takes in the next word if this share of its posts have it.
 AGREEMENT = 0.75
 LONGEST_PHRASE_WORDS = 8
@@ -26,91 +22,46 @@ _TRAILING = {"out", "off", "up", "down", "back", "twice"}
 Stems = tuple[str, ...]
 
 
-class Said(NamedTuple):
-    id: str
-    text: str
-    score: float | None
-
-
-@dataclass
-class _Original:
-    """A post and its reposts."""
-
-    said: Said
-    wording: Wording
-    copies: int = 1
-
-
 class Phrase(NamedTuple):
     text: str
-    posts: int
-    examples: list[Example]
+    stems: Stems  # of its telling words
+    posts: set[int]  # those that have it
+    merit: float
 
 
 class Usual:
     """How many of the posts to compare with have each word and pair."""
 
-    def __init__(self, texts: Iterable[str], terms: Terms) -> None:
+    def __init__(self, posts: Iterable[Wording]) -> None:
         self.posts, self.counts = 0, Counter[Stems]()
-        for text in texts:
+        for found in posts:
             self.posts += 1
-            self.counts.update(_cores(wording(text, terms)))
+            self.counts.update(_cores(found))
 
 
 class Phrases:
-    def __init__(self, posts: Iterable[Said], usual: Usual, terms: Terms) -> None:
-        by_key: dict[str, _Original] = {}
-        for said in posts:
-            if (known := by_key.get(key := repost_key(said.text))) is not None:
-                known.copies += 1
-                known.said = min(known.said, said, key=lambda copy: len(copy.text))
-            elif said.text:
-                by_key[key] = _Original(said, wording(said.text, terms))
-        self._originals, self._usual = list(by_key.values()), usual
-        self._posts = self._count(range(len(self._originals)))
-        counts = Counter[Stems]()
-        for original in self._originals:
-            for core in _cores(original.wording):
-                counts[core] += original.copies
-        best = set(
-            nlargest(CANDIDATES, counts, lambda core: (self._merit(core, counts[core]), core))
-        )
+    def __init__(self, posts: Sequence[Wording], copies: Sequence[int], usual: Usual) -> None:
+        self._wordings, self._copies, self._usual = posts, copies, usual
+        self._posts = sum(copies)
         self._holders: dict[Stems, set[int]] = defaultdict(set)
-        for at, original in enumerate(self._originals):
-            for core in best & _cores(original.wording):
+        for at, found in enumerate(posts):
+            for core in _cores(found):
                 self._holders[core].add(at)
 
-    def leading(self, most: int, examples: int, *, distinct: bool) -> list[Phrase]:
-        """The best first. If `distinct`, each is judged by the posts that no better one has."""
-        queue = [(-self._merit(c, self._count(found)), c) for c, found in self._holders.items()]
-        heapify(queue)
-        phrases: list[Phrase] = []
-        explained, said = set[int](), set[str]()
-        while queue and len(phrases) < most:
-            promised, core = heappop(queue)
-            left = self._holders[core] - explained
-            repeats = said.issuperset(core) if distinct else not said.isdisjoint(_ends(core))
-            if repeats or not (merit := self._merit(core, self._count(left))):
-                continue
-            if merit < -promised:
-                heappush(queue, (-merit, core))
-                continue
-            words, holders = self._grown(core)
-            said.update(word.stem for word in words)
-            shown = self._telling((holders & left) or holders, examples)
-            phrases.append(Phrase(_joined(words), self._count(holders), shown))
-            if distinct:
-                explained |= left
-        return phrases
+    def best(self, most: int) -> list[Phrase]:
+        """Half are of one telling word and half of two, and they may share words."""
+        merits = {core: self._merit(core, self._count(at)) for core, at in self._holders.items()}
+        phrases: dict[str, Phrase] = {}
+        for is_pair in (True, False):
+            cores = (core for core in merits if merits[core] and (len(core) > 1) == is_pair)
+            for core in nlargest(most // 2, cores, lambda core: (merits[core], core)):
+                words, stems, holders = self._grown(core)
+                text = _joined(words)
+                phrases.setdefault(text, Phrase(text, stems, holders, merits[core]))
+        return sorted(phrases.values(), key=lambda phrase: -phrase.merit)
 
-    def examples(self, phrases: Sequence[Phrase], most: int) -> list[Example]:
-        """One for each phrase, and then the strongest of all."""
-        found = [example for phrase in phrases for example in phrase.examples[:1]]
-        found += self._telling(range(len(self._originals)), most)
-        return list({example.id: example for example in found}.values())[:most]
-
-    def _count(self, originals: Iterable[int]) -> int:
-        return sum(self._originals[at].copies for at in originals)
+    def _count(self, posts: Iterable[int]) -> int:
+        return sum(self._copies[at] for at in posts)
 
     def _merit(self, core: Stems, posts: int) -> float:
         """Its part in the divergence of these posts from the usual ones."""
@@ -122,14 +73,14 @@ class Phrases:
             return 0
         return posts * math.log(ratio)
 
-    def _grown(self, core: Stems) -> tuple[list[Word], set[int]]:
-        """The core with the words that mostly stand around it, and the posts that have them."""
-        places = {at: _place(core, self._originals[at].wording) for at in self._holders[core]}
+    def _grown(self, core: Stems) -> tuple[list[Word], Stems, set[int]]:
+        """The core with the words that mostly stand around it, their stems, and their posts."""
+        places = {at: _place(core, self._wordings[at]) for at in self._holders[core]}
         fewest = AGREEMENT * self._count(places)
         first, end, holders = 0, len(core), set(places)
 
         def word(at: int, offset: int) -> Word:
-            words = self._originals[at].wording.words
+            words = self._wordings[at].words
             return words[place] if 0 <= (place := places[at] + offset) < len(words) else _EDGE
 
         def commonest(offset: int) -> set[int]:
@@ -148,7 +99,7 @@ class Phrases:
             )
         forms = Counter(tuple(word(at, o) for o in range(first, end)) for at in sorted(holders))
         words, model = forms.most_common(1)[0][0], min(holders)
-        telling = {at - places[model] - first for at in self._originals[model].wording.telling}
+        telling = {at - places[model] - first for at in self._wordings[model].telling}
         kept = [at for at in range(len(words)) if at in telling]
         start, stop = kept[0], kept[-1] + 1
         while start and words[start - 1].text in _LEADING:
@@ -156,15 +107,16 @@ class Phrases:
         stop += stop < len(words) and words[stop].text in _TRAILING
         stems = [(first + at, words[at].stem) for at in range(start, stop)]
         holders = {at for at in places if all(word(at, o).stem == stem for o, stem in stems)}
-        return list(words[start:stop]), holders
+        return list(words[start:stop]), tuple(words[at].stem for at in kept), holders
 
-    def _telling(self, originals: Iterable[int], most: int) -> list[Example]:
-        best = nlargest(
-            most,
-            (self._originals[at] for at in sorted(originals)),
-            key=lambda found: (found.copies, abs(found.said.score or 0)),
-        )
-        return [Example(*found.said, found.copies) for found in best]
+
+def distinct(phrases: Iterable[Phrase]) -> Iterator[Phrase]:
+    """Those that repeat no word of an earlier one."""
+    said = set[str]()
+    for phrase in phrases:
+        if said.isdisjoint(phrase.stems):
+            said.update(phrase.stems)
+            yield phrase
 
 
 _EDGE = Word(BREAK, "")

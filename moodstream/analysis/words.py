@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 import regex
 
+from moodstream.analysis.copies import ADDRESS
 from moodstream.feeds.folding import folded
 from moodstream.feeds.terms import Terms
+from moodstream.feeds.unicode import readable
 
 BREAK = "\n"  # no phrase runs across it
 # In a script without spaces a word cannot be told, so each letter stands for one.
@@ -20,7 +22,6 @@ _TOKEN = regex.compile(
     rf"|[\p{{Katakana}}ー]+|\p{{Hiragana}}+|[{_UNSPACED}]\p{{M}}*|[^\s#$£€%]",
     regex.V1,
 )
-_ADDRESS = re.compile(r"https?://\S*|www\.\S+|@[\w.@-]*\w")
 _FRAGMENT, _PARTICLE = regex.compile(f"[{_UNSPACED}]"), regex.compile(r"\p{Hiragana}")
 _ENDING = re.compile(r"(?<=[a-z]{3})(?:ing|ed|es|(?<!s)s|e)$")
 _DOUBLED = re.compile(r"([a-z])\1$")
@@ -66,20 +67,24 @@ class Wording(NamedTuple):
     telling: list[int]  # which of them can name a cause
 
 
-def wording(text: str, terms: Terms) -> Wording:
-    """Of a `readable` text. Links, handles and the terms themselves only part its phrases."""
+def _masked(text: str, terms: Terms, mark: str) -> str:
     for spans in terms.spans_in(text).values() if terms else ():
         for start, end in spans:
-            text = text[:start] + ".".ljust(end - start) + text[end:]
-    found = [_word(token) for token in _TOKEN.findall(_ADDRESS.sub(".", text))]
+            start -= text[start - 1 : start] in ("@", "#")
+            text = text[:start] + mark.ljust(end - start) + text[end:]
+    return ADDRESS.sub(mark, text)
+
+
+def without_names(text: str, terms: Terms) -> str:
+    """Nor links and handles."""
+    return " ".join(_masked(readable(text), terms, " ").split()).removeprefix("RT :")
+
+
+def wording(text: str, terms: Terms) -> Wording:
+    """Of a `readable` text. Links, handles and the terms themselves only part its phrases."""
+    found = [_word(token) for token in _TOKEN.findall(_masked(text, terms, "."))]
     bare = {form for form, *_ in found}
     # A word of grammar in one language has a meaning in another: "die", "war", "son".
     empty = max(_EMPTY_WORDS, key=lambda language: len(language & bare))
     telling = [at for at, (form, _, meaning) in enumerate(found) if meaning and form not in empty]
     return Wording([word for _, word, _ in found], telling)
-
-
-def repost_key(text: str) -> str:
-    """The same for a post and its reposts, whatever handles and links they have gained."""
-    words = re.findall(r"\w+", folded(_ADDRESS.sub(" ", text)))
-    return " ".join(words[words[:1] == ["rt"] :]) or text

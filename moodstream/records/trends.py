@@ -2,11 +2,12 @@
 
 from datetime import UTC, datetime
 from typing import Literal
+from urllib.parse import urlencode
 
 import msgspec
 
 Direction = Literal["negative", "positive"]
-Cause = Literal["mood", "surge"]
+Cause = Literal["mood", "surge", "spreading"]
 
 
 class _Trend(msgspec.Struct, kw_only=True, tag_field="kind"):
@@ -38,7 +39,7 @@ class Example(msgspec.Struct):
 
 
 class Alert(_Trend, tag="alert", kw_only=True):
-    """A change beyond chance, seen in this window. Its figures run from `since` to `end`."""
+    """A change beyond chance, in the posts from `since` to `end`, when they first called for it."""
 
     direction: Direction
     mean_score: float
@@ -52,6 +53,11 @@ class Alert(_Trend, tag="alert", kw_only=True):
     examples: list[Example] = []
 
     @property
+    def path(self) -> str:
+        """Of its page in the web app."""
+        return f"/alert?{urlencode({'term': self.term, 'start': milliseconds(self.start)})}"
+
+    @property
     def change(self) -> str:
         """In words, to follow the term's name."""
         parts = []
@@ -59,6 +65,8 @@ class Alert(_Trend, tag="alert", kw_only=True):
             usual = self.usual_negative_posts or 0
             against = f"{usual:,.0f}" if usual >= 1 else "next to none"
             parts.append(f"had {self.negative_posts:,} negative posts (usually {against})")
+        if "spreading" in self.causes:
+            parts.append("has a new complaint that is spreading")
         if "mood" in self.causes:
             verb = "fell" if self.direction == "negative" else "rose"
             parts.append(f"{verb} from {self.usual_score:+.2f} to {self.mean_score:+.2f}")

@@ -1,80 +1,123 @@
-import math
+"""Made-up feeds show the rules. `python -m benchmarks.alerts` judges them on real ones."""
+
+from dataclasses import replace
+from datetime import UTC, datetime
+from itertools import pairwise
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pytest
 
-from moodstream.analysis.alarm import HISTORY, Alarm
-from moodstream.analysis.tally import tally
+from benchmarks.alerts import episodes_of
+from moodstream.analysis.series import DAY, HOUR, WEEK
+from moodstream.analysis.spreading import spreading_at
+from moodstream.analysis.times import time_range
+from moodstream.records.trends import milliseconds, moment
+from moodstream.store.alerts import find_alerts, kept_alerts
+from moodstream.store.filters import Filter
+from tests.stored import MARCH, put, scored
 
-MIXED, LIKED, ANGRY = np.array([(0.2, 0.45, 0.35), (0.03, 0.07, 0.9), (0.85, 0.12, 0.03)])
-LABELS = ("negative", "neutral", "positive")
-
-
-def alerts(feed, windows, seed=0, drift=0):
-    """`feed` gives a window's mean number of posts with each label."""
-    rng, alarm, history, found = np.random.default_rng(seed), Alarm(), [], []
-    for at in range(windows):
-        kinds = np.repeat([0, 1, 2], rng.poisson(feed(at)))
-        scores = (kinds - 1) * 0.8 + rng.normal(rng.normal(0, drift), 0.1, len(kinds))
-        verdicts = [(LABELS[k], s) for k, s in zip(kinds, scores.clip(-1, 1), strict=True)]
-        history.append((at, tally(verdicts)))
-        if verdicts and (finding := alarm.judge("a", history[-HISTORY - 1 :])):
-            found.append((at, finding.direction, finding.causes))
-    return found
+ONSET, END = MARCH + 5 * WEEK + 14 * HOUR, MARCH + 9 * WEEK
 
 
-def rhythm(day):
-    return lambda at: 1 + 0.8 * math.sin(2 * math.pi * at / day)
+def feed(daily, seed=0, negative=lambda times: 0.3):
+    """With a daily and a weekly rhythm, and hours that vary by more than chance."""
+    rng, hours = np.random.default_rng(seed), np.arange(MARCH, END, HOUR)
+    rhythm = (1 + 0.8 * np.sin((hours % DAY / DAY - 0.35) * 2 * np.pi)) * np.where(
+        hours // DAY % 7 < 2, 0.6, 1.15
+    )
+    counts = rng.poisson(daily / 24 * rhythm * rng.gamma(15, 1 / 15, len(hours)))
+    times = np.repeat(hours, counts) + rng.integers(HOUR, size=counts.sum())
+    return times, np.where(
+        rng.random(len(times)) < negative(times), -1, rng.integers(2, size=len(times))
+    )
+
+
+def with_complaints(posts, count, start=ONSET, length=4 * HOUR):
+    added = np.linspace(start, start + length, count).astype(int)
+    return np.concatenate([posts[0], added]), np.concatenate([posts[1], np.full(count, -1)])
+
+
+def alerts(posts, start=0, end=END, known=()):
+    times, sides = posts
+    counts = np.stack([np.ones(len(times)), sides < 0, sides > 0, 0.8 * sides], axis=1)
+    return episodes_of(times, counts, start, end, [*map(replace, known)])
+
+
+@pytest.mark.parametrize("daily", [2, 50, 500])
+def test_a_quiet_feed_raises_nothing_and_a_crisis_one_alert_while_it_lasts(daily):
+    assert alerts(feed(daily)) == []
+    (found,) = alerts(with_complaints(with_complaints(feed(daily), 80), 200, ONSET + 4 * HOUR, DAY))
+    assert ONSET < found.raised < ONSET + 4 * HOUR and found.last > ONSET + 12 * HOUR
 
 
 @pytest.mark.parametrize(
-    ("feed", "drift"),
+    ("negative", "within"),
     [
-        (lambda _: 3 * MIXED, 0),
-        (lambda _: 8 * LIKED, 0),
-        (lambda _: 500 * MIXED, 0.07),
-        (lambda at: 50 * rhythm(24)(at) * (MIXED + ANGRY), 0),
-        (lambda at: 50 * rhythm(288)(at) * (MIXED + ANGRY), 0),
-        (lambda at: (200 if at % 150 > 100 else 10) * MIXED, 0),
+        (lambda times: np.where(times > ONSET, 0.7, 0.3), 8 * HOUR),
+        (lambda times: 0.3 + 0.3 * np.clip((times - ONSET) / (3 * WEEK), 0, 1), 3 * WEEK),
     ],
-    ids=["small", "skewed", "drifting", "hours of a day", "minutes of a day", "office hours"],
+    ids=["a sour turn", "a slow rise"],
 )
-def test_a_quiet_feed_raises_no_alert(feed, drift):
-    assert alerts(feed, 400, drift=drift) == []
+def test_more_complaints_among_no_more_posts_are_one_alert(negative, within):
+    (found,) = alerts(feed(200, negative=negative))
+    assert ONSET < found.raised < ONSET + within
 
 
-@pytest.mark.parametrize("length", [1, 15, 75])
+def test_a_gap_a_busy_day_and_dates_without_times_are_no_crisis():
+    times, sides = feed(200, negative=lambda _: 0.7)
+    running = (times < ONSET - 2 * WEEK) | (times > ONSET)
+    assert alerts((times[running], sides[running])) == alerts((times // DAY * DAY, sides)) == []
+    usual, (times, sides) = feed(200), feed(1500, seed=1)
+    busy = (times > ONSET) & (times < ONSET + DAY)
+    assert alerts((np.append(usual[0], times[busy]), np.append(usual[1], sides[busy]))) == []
+
+
+def test_a_second_crisis_alerts_too():
+    first, second = alerts(with_complaints(with_complaints(feed(100), 500), 60, ONSET + 4 * DAY))
+    assert first.raised < ONSET + HOUR and second.since > ONSET + 3 * DAY
+
+
+def test_a_store_finds_the_same_alerts_at_once_and_as_posts_arrive(store):
+    def found():
+        with store.reading() as connection:
+            return [
+                (milliseconds(kept.alert.end), kept.alert.posts)
+                for kept in kept_alerts(connection, Filter())
+            ]
+
+    times, sides = posts = with_complaints(with_complaints(feed(20), 40), 30, ONSET + WEEK)
+    for start, end in pairwise(
+        [0, *range(ONSET - HOUR, ONSET + 9 * HOUR, HOUR // 3), ONSET + WEEK, END]
+    ):
+        new = np.flatnonzero((times >= start) & (times < end))
+        put(store, *(scored(at, "", 0.8 * int(sides[at]), int(times[at])) for at in new))
+        find_alerts(store, until_ms=end)
+    expected = [(episode.raised, episode.alert.posts) for episode in alerts(posts)]
+    assert found() == expected and len(expected) == 2
+    put(store, scored("late", "", 0, MARCH + WEEK))
+    find_alerts(store)
+    assert found() == expected
+
+
+def test_a_word_that_many_new_complaints_share_is_spreading_and_a_usual_one_is_not():
+    rng = np.random.default_rng(0)
+    texts = [f"late again w{rng.integers(300)}x w{rng.integers(300)}x" for _ in range(3000)]
+    times = MARCH + np.arange(len(texts)) * DAY // 200
+    assert len(spreading_at(times, texts)) == 0
+    texts[2900:2990:3] = [f"{text} data leak" for text in texts[2900:2990:3]]
+    assert 2930 < spreading_at(times, texts)[0] < 2960
+
+
 @pytest.mark.parametrize(
-    ("usual", "crisis", "cause"),
+    ("since", "expected"),
     [
-        (10 * ANGRY, 80 * ANGRY, "surge"),
-        (10 * MIXED, 10 * MIXED + 50 * ANGRY, "surge"),
-        (0.05 * MIXED, 80 * ANGRY, "surge"),
-        (20 * LIKED, 20 * ANGRY, "mood"),
+        ("last week", ["03-22T23", "03-29T22"]),
+        ("Last Month", ["02-28T23", "03-31T22"]),
+        ("yesterday", ["03-30T22", "03-31T22"]),
+        ("7d", ["03-25T12"]),
     ],
-    ids=["more of the same", "complaints on top", "hardly a past", "same volume"],
 )
-def test_a_sudden_crisis_is_one_alert_at_once_and_its_end_is_none(usual, crisis, cause, length):
-    feed = lambda at: crisis if 40 <= at < 40 + length else usual  # noqa: E731
-    ((at, direction, causes),) = alerts(feed, 100 + length)
-    assert (at, direction, cause in causes) == (40, "negative", True)
-
-
-@pytest.mark.parametrize("onset", [0, 60])
-def test_a_slow_slide_is_one_alert(onset):
-    def feed(at):
-        share = min(max((at - onset) / 60, 0), 1)
-        return 20 * ((1 - share) * LIKED + share * ANGRY)
-
-    ((at, direction, _),) = alerts(feed, 220)
-    assert (onset < at < onset + 40, direction) == (True, "negative")
-
-
-def test_a_second_crisis_and_a_turn_for_the_better_are_alerts_of_their_own():
-    moods = {40: ANGRY, 41: ANGRY, 70: ANGRY, 100: LIKED}
-    found = alerts(lambda at: 80 * moods.get(at, MIXED), 130)
-    assert [alert[:2] for alert in found] == [(40, "negative"), (70, "negative"), (100, "positive")]
-
-
-def test_a_busy_terms_first_partly_seen_window_is_no_measure_for_its_second():
-    assert alerts(lambda at: (150 if at else 2) * (MIXED + ANGRY), 20) == []
+def test_times_by_the_calendar_follow_the_readers_clock(since, expected):
+    found = time_range(since, None, ZoneInfo("Europe/Paris"), datetime(2026, 4, 1, 12, tzinfo=UTC))
+    assert [f"{moment(ms):%m-%dT%H}" for ms in found if ms] == expected

@@ -1,25 +1,23 @@
 import random
 import re
-from datetime import UTC, datetime
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from moodstream.analysis.copies import own_words
 from moodstream.analysis.excerpts import excerpt
-from moodstream.analysis.phrases import Phrases, Said, Usual
+from moodstream.analysis.phrases import Phrases, Usual, distinct
+from moodstream.analysis.words import wording
 from moodstream.feeds.terms import Terms
-from moodstream.records.results import Result, TargetResult
 from moodstream.stream.trends.endpoint import inert
-from moodstream.stream.trends.mentions import mention_of
-from moodstream.stream.trends.recorder import is_old
 
 TERMS = Terms("acme")
 
 
 def phrases_of(texts, usual=()):
-    said = [Said(str(at), text, -0.5) for at, text in enumerate(texts)]
-    return Phrases(said, Usual(usual, TERMS), TERMS)
+    own, others = ([wording(text, TERMS) for text in found] for found in (texts, usual))
+    return [*distinct(Phrases(own, [1] * len(own), Usual(others)).best(20))]
 
 
 def test_phrases_are_what_usual_posts_lack_and_not_grammar_abuse_or_the_term():
@@ -32,8 +30,8 @@ def test_phrases_are_what_usual_posts_lack_and_not_grammar_abuse_or_the_term():
         ]
 
     angry = posts(30, "I am on hold", "left on hold", "On Hold for") + posts(9, "delays", "delayed")
-    found = phrases_of(angry, posts(100, "hello")).leading(5, 1, distinct=True)
-    assert [(phrase.text[:7], phrase.posts) for phrase in found] == [
+    found = phrases_of(angry, posts(100, "hello"))
+    assert [(phrase.text[:7], len(phrase.posts)) for phrase in found] == [
         ("on hold", 30),
         ("delayed", 9),
     ]
@@ -48,54 +46,26 @@ def test_phrases_are_what_usual_posts_lack_and_not_grammar_abuse_or_the_term():
     ],
 )
 def test_phrases_in_other_languages(frames, cause):
-    found = phrases_of([frame.format(cause) for frame in frames]).leading(5, 1, distinct=True)
+    found = phrases_of([frame.format(cause) for frame in frames])
     assert [phrase.text for phrase in found] == [cause]
 
 
-def test_reposts_fold_into_their_original():
-    text = "Acme's kettle caught fire"
-    copies = [f"RT @user{n}: {text} https://t.example/{n}" for n in range(4)]
-    phrases = phrases_of([*copies, text, "Acme is slow"])
-    examples = phrases.examples(phrases.leading(5, 1, distinct=False), 3)
-    assert [(e.text, e.copies) for e in examples] == [(text, 5), ("Acme is slow", 1)]
+def test_near_copies_have_the_same_words_and_short_texts_keep_their_numbers():
+    text = "Acme's kettle caught fire in my kitchen"
+    assert own_words(f"RT @user: {text.upper()} 42 https://t.example/1") == own_words(text)
+    assert own_words("1 star") != own_words("5 star")
 
 
-@given(st.lists(st.text("ab c.'東のー#@\u0301", max_size=20), max_size=8), st.booleans())
-def test_any_texts_give_phrases_that_some_of_them_have(texts, distinct):
-    for phrase in phrases_of(texts * 3).leading(5, 1, distinct=distinct):
-        assert phrase.text and phrase.examples and 0 < phrase.posts <= 3 * len(texts)
+@given(st.lists(st.text("ab c.'東のー#@\u0301", max_size=20), max_size=8))
+def test_any_texts_give_phrases_that_some_of_them_have(texts):
+    for phrase in phrases_of(texts * 3):
+        assert phrase.text and 0 < len(phrase.posts) <= 3 * len(texts)
 
 
 def test_an_excerpt_is_the_part_around_the_term_in_whole_words():
     text = excerpt(f"{'before ' * 100}Acme\x1b{' after' * 100}", terms=TERMS, chars=60)
     assert re.fullmatch("…(before )+Acme ( after)+…", text)
     assert excerpt("Acme", terms=TERMS, chars=0) == ""
-
-
-def test_a_mention_has_the_words_of_pictures_and_the_verdicts_of_watched_terms_only():
-    fields = dict.fromkeys(Result.__struct_fields__) | {"id": "1", "label": "positive"}
-    targets = [TargetResult("acme", "negative", -0.5), TargetResult("own", "positive", 0.5)]
-    result = Result(**fields | {"terms": ["acme"], "targets": targets, "image_text": "ACME LIES"})
-    mention = mention_of(result, "Look", TERMS, 300)
-    assert (mention.text, mention.verdicts) == ("Look · ACME LIES", [("acme", "negative", -0.5)])
-
-
-@pytest.mark.parametrize(
-    ("created_at", "old"),
-    [
-        ("2019-05-01T10:00:00Z", True),
-        ("Sun Mar 01 11:00:00 +0000 2026", True),
-        ("01/02/2019", True),
-        ("2026-03-01T13:00:00Z", False),
-        ("2026-03-01", False),
-        ("02/03/2026", False),
-        ("2031-01-01", False),
-        ("soon", False),
-        (None, False),
-    ],
-)
-def test_a_post_is_old_only_if_it_surely_is(created_at, old):
-    assert is_old(created_at, datetime(2026, 3, 2, 12, tzinfo=UTC).timestamp() * 1000) == old
 
 
 @pytest.mark.parametrize(

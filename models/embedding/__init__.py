@@ -1,0 +1,1 @@
+"""The sentence encoder behind themes and categories."""

@@ -1,0 +1,1 @@
+"""Every scored post, in SQLite or PostgreSQL. Trends, alerts, reports and search read it."""
