@@ -76,26 +76,7 @@ TOPIC_PARTITIONS = Gauge(
 MODEL_RESTARTS = Counter(
     "moodstream_model_restarts_total", "Restarts of a model process.", ["model"]
 )
-TERM_POSTS = Gauge(
-    "moodstream_term_window_posts",
-    "A watched term's posts in its latest closed window.",
-    ["term", "label"],
-)
-TERM_SCORE = Gauge("moodstream_term_window_score", "The mean score of those posts.", ["term"])
-TERM_ALERTS = Counter(
-    "moodstream_term_alerts_total", "Alerts about a watched term.", ["term", "direction"]
-)
-TERM_IN_ALERT = Gauge(
-    "moodstream_term_in_alert", "1 from an alert until the term is calm.", ["term", "direction"]
-)
 WATCHED_TERMS = Gauge("moodstream_watched_terms", "The terms that this worker watches.")
-OLD_POSTS = Counter(
-    "moodstream_old_posts_total",
-    "Posts that name a term, and stay out of trends for having been created over a day before.",
-)
-NOTIFICATIONS = Counter(
-    "moodstream_notifications_total", "Tries to deliver an alert, and alerts given up.", ["outcome"]
-)
 
 # From zero, or Prometheus would not see a series' first increase.
 for _code in ERROR_CODES:
@@ -108,5 +89,3 @@ for _model in ("post", "video"):
     MODEL_RESTARTS.labels(_model)
 for _code in ("media_failed", "target_not_found"):
     WARNINGS.labels(_code)
-for _outcome in ("sent", "failed", "given_up"):
-    NOTIFICATIONS.labels(_outcome)

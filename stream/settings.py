@@ -1,12 +1,22 @@
 """Settings. Each is a flag and a `MOODSTREAM_` environment variable."""
 
+import hashlib
 import re
 from contextlib import suppress
 from ipaddress import ip_network
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, DirectoryPath, Field, FilePath, SecretStr, model_validator
+from platformdirs import user_data_path
+from pydantic import (
+    AfterValidator,
+    DirectoryPath,
+    Field,
+    FilePath,
+    SecretStr,
+    field_validator,
+    model_validator,
+)
 from pydantic_settings import BaseSettings, SettingsConfigDict
 from yarl import URL
 
@@ -21,6 +31,11 @@ def split_address(address: str) -> tuple[str, int]:
     if not match or int(match[3]) > 65535:
         raise ValueError("expected HOST:PORT")
     return match[1] or match[2], int(match[3])
+
+
+def as_text(value: object) -> str:
+    """A setting as its environment variable holds it."""
+    return value.get_secret_value() if isinstance(value, SecretStr) else str(value)
 
 
 def _check_redis_url(url: str) -> None:
@@ -58,6 +73,7 @@ def _checked_by(check: Any, *, listed: bool = False) -> AfterValidator:
 
 
 _STREAM = r"(public(:local|:remote)?|#\w+)"
+Address = Annotated[str, _checked_by(split_address)]
 TermList = Annotated[str, _checked_by(Terms)]
 
 
@@ -171,7 +187,46 @@ class ScoringSettings(Settings):
     )
 
 
-class WorkerSettings(KafkaSettings, ScoringSettings, TrendOptions):
+class StoreSettings(KafkaSettings, ScoringSettings):
+    store: SecretStr | None = Field(
+        None,
+        description="A SQLite file, or postgresql://... By default a file in your data folder. "
+        "Empty keeps no history.",
+    )
+    keep_days: float = Field(400, gt=0, le=36_500, description="From when a post was stored.")
+    keep_unnamed_days: float = Field(
+        30, gt=0, le=36_500, description="Likewise, if there are terms and it names none."
+    )
+    store_max_gb: float = Field(20, gt=0, description="Past this, the oldest posts are dropped.")
+    excerpt_chars: int | None = Field(
+        None, ge=0, description="Keep only so much of a post's words; 0 keeps none."
+    )
+
+    @property
+    def keeps_history(self) -> bool:
+        return self.store is None or bool(self.store.get_secret_value())
+
+    @property
+    def store_location(self) -> str:
+        if self.store is not None:
+            return self.store.get_secret_value()
+        brokers = sorted(self.brokers.replace("127.0.0.1:", "localhost:").split(","))
+        cluster = hashlib.sha256(ascii([brokers, self.mentions_topic]).encode()).hexdigest()[:8]
+        return str(user_data_path("moodstream") / f"{self.group[:100]}-{cluster}.sqlite")
+
+    @field_validator("store")
+    @classmethod
+    def _store_is_of_a_known_kind(cls, store: SecretStr | None) -> SecretStr | None:
+        scheme, mark, rest = (store.get_secret_value() if store else "").partition("://")
+        if scheme == "sqlite" and mark:
+            return SecretStr(rest.removeprefix("/"))
+        if mark and scheme.partition("+")[0] not in ("postgresql", "postgres"):
+            raise ValueError("expected a file's path, or postgresql://USER:PASSWORD@HOST/DATABASE")
+        return store
+
+
+class WorkerSettings(StoreSettings, TrendOptions):
+    result_text: bool = Field(False, description="Give each post's text back in its result.")
     processes: int = Field(1, gt=0, le=256, description="Workers to run, spread over the GPUs.")
     batch_wait_seconds: float = Field(0.03, gt=0, description="How long posts gather into a batch.")
     session_seconds: float = Field(
@@ -184,7 +239,7 @@ class WorkerSettings(KafkaSettings, ScoringSettings, TrendOptions):
         "redis://localhost:6379/0", description="The cache; empty turns it off."
     )
     cache_seconds: int = Field(86_400, gt=0, description="How long a cached result lasts.")
-    http: Annotated[str, _checked_by(split_address)] = Field(
+    http: Address = Field(
         "127.0.0.1:9464", min_length=1, description="Serves /metrics, /healthz and /readyz."
     )
 

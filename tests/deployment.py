@@ -70,7 +70,10 @@ class Deployment:
         settings = self.settings.model_copy(update=changes)
         asyncio.run(create_topics(settings, settings.topics))
 
-    def send(self, posts, partition=None, topic=None, timestamps=None, transactional=False):
+    def send(
+        self, posts, partition=None, topic=None, timestamps=None, transactional=False, key=None
+    ):
+        key = key or (None if partition is None else b"not an id")
         topic = topic or self.settings.posts_topic
         options = {"linger_ms": 20, "transactional_id": self.group if transactional else None}
 
@@ -81,7 +84,6 @@ class Deployment:
                 producer.transaction() if transactional else nullcontext(),
             ):
                 values = (json.dumps(p).encode() if isinstance(p, dict) else p for p in posts)
-                key = None if partition is None else b"not an id"
                 sent = [
                     await producer.send(topic, value, key, partition, timestamps and timestamps[at])
                     for at, value in enumerate(values)

@@ -156,9 +156,8 @@ async def create_topics(settings: KafkaSettings, names: Sequence[str]) -> None:
     """Create those that are missing. A topic that exists is left as it is."""
     async with admin_client(settings) as admin:
         existing = set(await admin.list_topics())
-        ordered = (settings.mentions_topic, settings.trends_topic)
         partitions = {
-            name: 1 if name in ordered else settings.partitions
+            name: 1 if name == settings.trends_topic else settings.partitions
             for name in names
             if name not in existing
         }

@@ -23,8 +23,10 @@ _CHANGES = {
 
 
 class TopicWatch:
-    def __init__(self, client: AIOKafkaClient, names: Sequence[str]) -> None:
-        self._client, self._names = client, names
+    def __init__(
+        self, client: AIOKafkaClient, names: Sequence[str], *, quiet: bool = False
+    ) -> None:
+        self._client, self._names, self._quiet = client, names, quiet
         self.topics: dict[str, Topic] = {}
         self.listeners: list[Callable[[str, Topic], object]] = []
         for name in names:
@@ -78,7 +80,8 @@ class TopicWatch:
     def _announce(self, name: str, before: Topic, topic: Topic) -> None:
         grown = topic.id == before.id and topic.partitions > before.partitions > 0
         change = "deleted" if topic == MISSING else "grown" if grown else "recreated"
-        log.warning(_CHANGES[change], {"name": name, "partitions": topic.partitions})
+        if not self._quiet:
+            log.warning(_CHANGES[change], {"name": name, "partitions": topic.partitions})
         metrics.TOPIC_CHANGES.labels(name, change).inc()
         for listener in self.listeners:
             listener(name, topic)

@@ -31,7 +31,7 @@ CLIPS_ON_DISK = 8
 class MediaReader:
     def __init__(self, settings: ScoringSettings, folder: Path | None, *, confined: bool) -> None:
         """Paths are relative to `folder`; without one, none is opened."""
-        self._settings, self._folder, self._confined = settings, folder, confined
+        self._settings, self.folder, self._confined = settings, folder, confined
         self._holding = asyncio.Semaphore(POSTS_HOLDING_MEDIA)
         self._spooling = asyncio.Semaphore(POSTS_ON_DISK)
         self._clips = asyncio.Semaphore(CLIPS_ON_DISK)
@@ -85,9 +85,9 @@ class MediaReader:
         return open_path(medium.path, self._media_folder(), limit, confined=self._confined)
 
     def _media_folder(self) -> Path:
-        if self._folder is None:
+        if self.folder is None:
             raise MediaError("a worker opens a `path` only if it has a --media-folder")
-        return self._folder
+        return self.folder
 
     async def _picture(self, medium: Medium, spool: Spool) -> Picture | MediaError:
         limit = self._settings.max_image_bytes

@@ -17,6 +17,7 @@ class Scored(NamedTuple):
     entry: Entry
     post: Post | None
     output: Result | Failure | None  # None for an event that is no post
+    deleted: str | None = None  # the id, if that event is a delete
 
 
 async def listed(entries: Iterable[Entry]) -> AsyncIterator[Entry]:
@@ -57,7 +58,7 @@ async def score_in_order(
 
 async def _score(scorer: Scorer, entry: Entry, event: Event | None) -> Scored:
     if event is None or isinstance(event, Deleted):
-        return Scored(entry, None, None)
+        return Scored(entry, None, None, event.id if event else None)
     post_id = id_of(event) or str(entry.number)
     if isinstance(event, Rejected):
         return Scored(entry, None, failure(event, entry.record, post_id))

@@ -4,6 +4,7 @@ import errno
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
+from functools import partial
 
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
@@ -19,10 +20,13 @@ Probe = Callable[[], str | None]  # what is wrong, if anything
 
 @asynccontextmanager
 async def serve_http(
-    settings: WorkerSettings, health: Probe, readiness: Probe
+    settings: WorkerSettings,
+    health: Probe,
+    readiness: Probe,
+    more_metrics: Callable[[], Awaitable[bytes]],
 ) -> AsyncIterator[None]:
     app = web.Application()
-    app.router.add_get("/metrics", _metrics)
+    app.router.add_get("/metrics", partial(_metrics, more_metrics))
     app.router.add_get("/healthz", _answer(health))
     app.router.add_get("/readyz", _answer(readiness))
     runner = web.AppRunner(app, access_log=None)
@@ -49,8 +53,9 @@ async def _listen(runner: web.AppRunner, settings: WorkerSettings) -> None:
             return
 
 
-async def _metrics(_: web.Request) -> web.Response:
-    return web.Response(body=generate_latest(), headers={"Content-Type": CONTENT_TYPE_LATEST})
+async def _metrics(more: Callable[[], Awaitable[bytes]], _: web.Request) -> web.Response:
+    text = await more() + generate_latest()
+    return web.Response(body=text, headers={"Content-Type": CONTENT_TYPE_LATEST})
 
 
 def _answer(probe: Probe) -> Callable[[web.Request], Awaitable[web.Response]]:

@@ -11,7 +11,7 @@ from moodstream.stream import metrics
 from moodstream.stream.kafka.headers import Arrival, arrival_of, carried_headers
 from moodstream.stream.kafka.writer import RecordTooLarge, Wanted, Writer
 from moodstream.stream.settings import WorkerSettings
-from moodstream.stream.trends.recorder import Recorder
+from moodstream.stream.storing.recorder import Recorder
 
 _PRODUCE_SECONDS = metrics.STAGE.labels("produce")
 
@@ -34,9 +34,8 @@ class Outputs:
         started = time.perf_counter()
         try:
             if isinstance(outcome, Result):
-                await self._result(
-                    outcome, event.text if isinstance(event, Post) else None, message, wanted
-                )
+                assert isinstance(event, Post)
+                await self._result(event, outcome, message, wanted)
             elif isinstance(outcome, Post):
                 await self._move(outcome, post_id, message, whole_record, wanted)
             elif isinstance(outcome, Deleted):
@@ -51,12 +50,12 @@ class Outputs:
         if not isinstance(outcome, Post):
             metrics.LATENCY.observe(max(time.time() - message.timestamp, 0))
 
-    async def _result(
-        self, result: Result, text: str | None, message: Message, wanted: Wanted
-    ) -> None:
+    async def _result(self, post: Post, result: Result, message: Message, wanted: Wanted) -> None:
+        if self._settings.result_text and post.text:
+            result.text = post.text
         topic = self._settings.sentiment_topic
         await self._writer.write(topic, result.id, to_json(result), wanted=wanted)
-        await self._recorder.record(result, text, *_arrival(message))
+        await self._recorder.record(post, result, _arrival(message))
         metrics.POSTS.labels("scored", result.label).inc()
         for warning in result.warnings:
             metrics.WARNINGS.labels(warning.code).inc()

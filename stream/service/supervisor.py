@@ -10,11 +10,9 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
-from pydantic import SecretStr
-
 from moodstream.models.runtime.hardware import allowed_cores, gpu_count
 from moodstream.stream.lifetime import tied_to_parent
-from moodstream.stream.settings import WorkerSettings, split_address
+from moodstream.stream.settings import WorkerSettings, as_text, split_address
 
 log = logging.getLogger(__name__)
 
@@ -106,7 +104,5 @@ def _start(share: Mapping[str, str]) -> "subprocess.Popen[bytes]":
 
 def _as_variables(settings: Mapping[str, object]) -> dict[str, str]:
     return {
-        f"MOODSTREAM_{name.upper()}": v.get_secret_value() if isinstance(v, SecretStr) else str(v)
-        for name, v in settings.items()
-        if v is not None
+        f"MOODSTREAM_{name.upper()}": as_text(v) for name, v in settings.items() if v is not None
     }

@@ -30,12 +30,11 @@ from moodstream.stream.service.agents import App, build_app
 from moodstream.stream.service.delivery import Delivery
 from moodstream.stream.service.http import serve_http
 from moodstream.stream.service.input_topics import input_topics
+from moodstream.stream.service.keeper_process import KeeperProcess
 from moodstream.stream.service.outputs import Outputs
 from moodstream.stream.service.watchdog import Stalled, Watchdog
 from moodstream.stream.settings import WorkerSettings
-from moodstream.stream.trends.leader import TrendLeader
-from moodstream.stream.trends.recorder import Recorder
-from moodstream.stream.trends.settings import notify_urls
+from moodstream.stream.storing.recorder import Recorder
 from moodstream.stream.trends.term_list import create_terms_topic, terms_topic
 from moodstream.stream.trends.watched import Watched
 
@@ -59,6 +58,7 @@ class Worker:
         self._topic_watch: TopicWatch | None = None
         self._scorer: Scorer | None = None
         self._writer: Writer | None = None
+        self._keeper = KeeperProcess(settings, Terms(""))
 
     async def run(self) -> int:
         """Return the exit status. The caller ends the process: Faust's threads can hang."""
@@ -75,17 +75,21 @@ class Worker:
             log.error("Stopping after an unexpected fault", exc_info=fault)
         # Whatever a late stop leaves undone is uncommitted, so the next worker does it.
         await asyncio.wait(self._tasks, timeout=STOP_SECONDS)
-        closing = asyncio.create_task(stack.aclose())
-        await asyncio.wait([closing], timeout=STOP_SECONDS + (0 if fault else DRAIN_SECONDS))
+        closing = [*map(asyncio.create_task, (stack.aclose(), self._keeper.stop()))]
+        await asyncio.wait(closing, timeout=STOP_SECONDS + (0 if fault else DRAIN_SECONDS))
         log.info("Stopped")
         return exit_status(fault)
 
     async def _start(self, stack: AsyncExitStack) -> None:
         settings = self._settings
-        await stack.enter_async_context(serve_http(settings, self._health, self._readiness))
+        await stack.enter_async_context(
+            serve_http(settings, self._health, self._readiness, self._keeper.metrics)
+        )
         await asyncio.to_thread(_check_video_model, settings.video_model)
         await self._create_topics()
         await (watched := Watched(settings)).declare()
+        self._keeper.watch(watched.terms)
+        self._spawn(self._keeper.run())
         log.info("Loading the model")
         cache = (
             VerdictCache(settings.redis_url, settings.cache_seconds) if settings.redis_url else None
@@ -116,9 +120,6 @@ class Worker:
             self._spawn(self._watchdogs[-1].watch())
             log.info("Reading %s as a member of the group %s", source.topic, source.group)
         self._spawn(topics.watch())
-        groups = {source.topic: source.group for source in input_topics(settings)}
-        self._spawn(TrendLeader(settings, groups, producer, topics, watched).run())
-        self._start_notifiers(topics)
         gc.freeze()
         gc.set_threshold(ALLOCATIONS_PER_COLLECTION)
         self._scorer = scorer
@@ -139,18 +140,13 @@ class Worker:
 
         def take(terms: Terms) -> None:
             scorer.terms = terms
+            self._keeper.watch(terms)
             known.set()
 
         scorer.terms = watched.terms
         self._spawn(watched.follow(topics, take))
         with suppress(TimeoutError):  # their topic may be gone, which /readyz will say
             await asyncio.wait_for(known.wait(), TERMS_SECONDS)
-
-    def _start_notifiers(self, topics: TopicWatch) -> None:
-        for number, url in enumerate(notify_urls(self._settings.notify), start=1):
-            from moodstream.stream.trends.notifier import Notifier  # Apprise is slow to import
-
-            self._spawn(Notifier(self._settings, topics, url, number).run())
 
     async def _keep_model_alive(self, scorer: Scorer) -> None:
         while True:
@@ -187,8 +183,9 @@ class Worker:
             return "starting"
         if not self._scorer.post_model.running:
             return "the model process is restarting"
-        parts = (self._topic_watch, self._writer, *self._watchdogs)
-        return next(filter(None, (part.readiness_error() for part in parts)), None)
+        errors = [self._topic_watch.readiness_error(), self._writer.readiness_error()]
+        errors += [watchdog.readiness_error() for watchdog in self._watchdogs]
+        return next(filter(None, errors), None)
 
 
 def exit_status(fault: BaseException | None) -> int:

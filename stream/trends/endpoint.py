@@ -30,7 +30,8 @@ _LOOK_ALIKES = str.maketrans("@<>[]*_~`|\\", "＠‹›()∗＿∼'¦∖")
 
 
 class Endpoint:
-    def __init__(self, url: str, number: int) -> None:
+    def __init__(self, url: str, number: int, app_url: str = "") -> None:
+        self._app_url = app_url.rstrip("/")
         if (service := Apprise.instantiate(url)) is None:
             raise ValueError(
                 f"URL {number} is not one that Apprise knows, such as json://host/path"
@@ -44,13 +45,20 @@ class Endpoint:
             service.socket_read_timeout = ANSWER_SECONDS
 
     def send(self, alert: Alert, reached: set[object]) -> Outcome:
-        """Blocks for as long as the endpoint's timeouts allow.
-
-        `reached` holds the recipients who have this alert. They are passed over, and it grows.
-        """
-        service: Any = self._service
         kind = NotifyType.WARNING if alert.direction == "negative" else NotifyType.SUCCESS
         title, body = message(alert)
+        # First, so that a service which cuts the message keeps it.
+        link = f"{self._app_url}{alert.path}\n" if self._app_url else ""
+        return self.send_text(title, link + body, reached, kind)
+
+    def send_text(
+        self, title: str, body: str, reached: set[object], kind: NotifyType = NotifyType.INFO
+    ) -> Outcome:
+        """Blocks for as long as the endpoint's timeouts allow.
+
+        `reached` holds the recipients who have this message. They are passed over, and it grows.
+        """
+        service: Any = self._service
 
         def is_delivered(key: object, per_message: bool = False) -> bool:
             return service._slot(key, per_message) in reached
@@ -71,7 +79,8 @@ class Endpoint:
 def message(alert: Alert) -> tuple[str, str]:
     """A title and a body."""
     since = alert.since or alert.start
-    lines = [f"{alert.posts:,} posts from {since:%Y-%m-%d %H:%M:%S} to {alert.end:%H:%M:%S} UTC"]
+    until = f"{alert.end:%Y-%m-%d %H:%M:%S}".removeprefix(f"{since:%Y-%m-%d} ")
+    lines = [f"{alert.posts:,} posts from {since:%Y-%m-%d %H:%M:%S} to {until} UTC"]
     if alert.phrases:
         lines.append("Phrases: " + ", ".join(f"“{inert(phrase)}”" for phrase in alert.phrases))
     for example in alert.examples:

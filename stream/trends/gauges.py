@@ -1,12 +1,11 @@
 """Each watched term's latest window, for Prometheus."""
 
 from collections.abc import Collection
-from datetime import datetime
 from itertools import product
 
-from moodstream.records.trends import Alert, Trend
-from moodstream.stream import metrics
+from moodstream.records.trends import Alert, Trend, TrendWindow
 from moodstream.stream.settings import WorkerSettings
+from moodstream.stream.storing import metrics
 
 # A term with no posts has no window, and its last one must not stand for ever.
 WINDOWS_SHOWN = 2
@@ -18,14 +17,16 @@ class TermGauges:
         # Only the operator's own terms become labels, whatever the topic holds.
         self._terms = set[str]()
         self._lifetime = WINDOWS_SHOWN * settings.trend_seconds + settings.trend_grace_seconds
-        self._shown: dict[str, tuple[datetime, float]] = {}
+        self._shown: dict[str, tuple[TrendWindow, float]] = {}
         self._ongoing = set[tuple[str, str]]()
 
     def watch(self, terms: Collection[str]) -> None:
         for term in self._terms.difference(terms):
             self._hide(term)
-            for series in (metrics.TERM_ALERTS, metrics.TERM_IN_ALERT):
-                series.remove_by_labels({"term": term})
+            for series, direction in product(
+                (metrics.TERM_ALERTS, metrics.TERM_IN_ALERT), _DIRECTIONS
+            ):
+                series.remove(term, direction)
         for labels in product({*terms} - self._terms, _DIRECTIONS):
             metrics.TERM_ALERTS.labels(*labels)
             metrics.TERM_IN_ALERT.labels(*labels)
@@ -43,9 +44,9 @@ class TermGauges:
             return
         if isinstance(trend, Alert):
             metrics.TERM_ALERTS.labels(term, trend.direction).inc()
-        elif term not in self._shown or trend.start >= self._shown[term][0]:
+        elif term not in self._shown or trend.start >= self._shown[term][0].start:
             self._hide(term)
-            self._shown[term] = trend.start, now
+            self._shown[term] = trend, now
             for label, count in trend.labels.items():
                 metrics.TERM_POSTS.labels(term, label).set(count)
             if trend.mean_score is not None:
@@ -61,6 +62,9 @@ class TermGauges:
         self.show_episodes(set())
 
     def _hide(self, term: str) -> None:
-        self._shown.pop(term, None)
-        for gauge in (metrics.TERM_POSTS, metrics.TERM_SCORE):
-            gauge.remove_by_labels({"term": term})
+        """By its exact labels, since a search for them would pass over every term's."""
+        if shown := self._shown.pop(term, None):
+            for label in shown[0].labels:
+                metrics.TERM_POSTS.remove(term, label)
+            if shown[0].mean_score is not None:
+                metrics.TERM_SCORE.remove(term)

@@ -3,20 +3,24 @@
 import asyncio
 import logging
 import time
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from operator import attrgetter
 
+import msgspec
 from cachetools import LRUCache
 
 from moodstream.feeds.unicode import printable
 from moodstream.records.trends import Alert, read_trend
-from moodstream.stream import metrics
+from moodstream.store.alerts import has_erased_words
+from moodstream.store.database import Store
+from moodstream.store.themes import explain
 from moodstream.stream.kafka.election import LeaderElection, shielded
 from moodstream.stream.kafka.ledger import OffsetLedger
 from moodstream.stream.kafka.log import Log, new_reader
 from moodstream.stream.kafka.topic_watch import TopicWatch
 from moodstream.stream.settings import WorkerSettings
-from moodstream.stream.trends.deletes import drop_deleted_examples
+from moodstream.stream.storing import metrics
 from moodstream.stream.trends.endpoint import Endpoint, Outcome
 
 log = logging.getLogger(__name__)
@@ -28,6 +32,7 @@ LOOK_BACK_SECONDS = 300
 GIVE_UP_SECONDS = 3600
 # An endpoint that did not answer may have the alert all the same.
 MOST_UNANSWERED = 2
+STORE_SECONDS = 20
 
 
 @dataclass
@@ -51,8 +56,17 @@ class _Delivery:
 
 
 class Notifier:
-    def __init__(self, settings: WorkerSettings, watch: TopicWatch, url: str, number: int) -> None:
-        self._settings, self._endpoint = settings, Endpoint(url, number)
+    def __init__(
+        self,
+        settings: WorkerSettings,
+        watch: TopicWatch,
+        url: str,
+        number: int,
+        store: Store,
+        catch_up: Callable[[], Awaitable[None]],
+    ) -> None:
+        self._store, self._catch_up = store, catch_up
+        self._settings, self._endpoint = settings, Endpoint(url, number, settings.app_url)
         group = f"{settings.group}-notify-{self._endpoint.digest}"
         self._election = LeaderElection(settings, watch, settings.trends_topic, group)
         self._first_ms = int((time.time() - LOOK_BACK_SECONDS) * 1000)
@@ -60,7 +74,7 @@ class Notifier:
         self._done = LRUCache[str, bool](10_000)
 
     async def run(self) -> None:
-        await self._election.stand_by("Notifications", self._follow, [self._settings.deletes_topic])
+        await self._election.stand_by("Notifications", self._follow)
 
     async def _follow(self) -> None:
         async with new_reader(self._settings) as reader:
@@ -91,10 +105,31 @@ class Notifier:
                 if first is None or first.due > time.monotonic():
                     await asyncio.sleep(CHECK_SECONDS)
                     continue
-                await drop_deleted_examples(self._settings, [first.alert])
+                await self._drop_erased_words(first.alert)
                 await shielded(self._try(first, ledger, trends))
                 if first.alert.key in self._done:
                     del waiting[first.alert.key]
+
+    async def _drop_erased_words(self, alert: Alert) -> None:
+        def reword(copy: Alert) -> Alert:
+            with self._store.reading() as connection:
+                if not has_erased_words(connection, copy):
+                    return copy
+            explain(self._store, None, copy)
+            return copy
+
+        if not (alert.phrases or alert.examples):
+            return
+        try:
+            async with asyncio.timeout(STORE_SECONDS):
+                await self._catch_up()
+                checked = await asyncio.to_thread(reword, msgspec.structs.replace(alert))
+            alert.phrases, alert.examples = checked.phrases, checked.examples
+        except Exception:
+            log.warning(
+                "An alert goes without its words, since the store cannot say if any are deleted"
+            )
+            alert.phrases, alert.examples = [], []
 
     async def _try(self, delivery: _Delivery, ledger: OffsetLedger, trends: Log) -> None:
         name, alert = self._endpoint.name, delivery.alert

@@ -5,7 +5,6 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, Field, SecretStr
 
-EXCERPT_CHARS = 300
 KafkaName = Annotated[str, Field(pattern=r"^[a-zA-Z0-9._-]{1,249}$")]
 
 
@@ -25,17 +24,16 @@ def _check_notify(listing: SecretStr) -> SecretStr:
 
 class TrendTopics(BaseModel):
     trends_topic: KafkaName = Field("sentiment-trends", description="Topic for windows and alerts.")
-    mentions_topic: KafkaName = Field("sentiment-mentions", description="The trends' own log.")
+    mentions_topic: KafkaName = Field(
+        "sentiment-mentions", description="Topic of scored posts, for stores."
+    )
 
 
 class TrendOptions(BaseModel):
     trend_seconds: int = Field(60, gt=0, le=86_400, description="The length of a trend window.")
     trend_grace_seconds: int = Field(5, gt=0, description="How long a window waits for late posts.")
-    excerpt_chars: int = Field(
-        EXCERPT_CHARS,
-        ge=0,
-        le=2000,
-        description="Kept of a post to explain alerts; 0 keeps no text.",
+    app_url: str = Field(
+        "", pattern=r"^(https?://\S+)?$", description="Where `serve` is reached; alerts link to it."
     )
     notify: Annotated[SecretStr, AfterValidator(_check_notify)] = Field(
         SecretStr(""),

@@ -1,7 +1,7 @@
 """The watched terms of a group of workers, on a compacted topic."""
 
 import asyncio
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 from typing import Literal
 
@@ -9,9 +9,9 @@ import msgspec
 from aiokafka import errors
 from aiokafka.admin import NewTopic
 
-from moodstream.errors import StartupError
+from moodstream.errors import BadQuery, StartupError
 from moodstream.feeds.posts import to_json
-from moodstream.feeds.terms import MOST_TERMS, Terms
+from moodstream.feeds.terms import MOST_TERMS, Terms, term_key
 from moodstream.stream.kafka.clients import admin_client, new_producer
 from moodstream.stream.kafka.log import Log, new_reader
 from moodstream.stream.settings import KafkaSettings
@@ -29,6 +29,8 @@ class Listed(msgspec.Struct, frozen=True, kw_only=True):
 
 
 Changes = Mapping[str, Listed | None]
+# From the watched terms to each name's new definition, or to None to stop watching it.
+Plan = Callable[[Terms], dict[str, str | None]]
 
 
 def terms_topic(settings: KafkaSettings) -> str:
@@ -97,3 +99,44 @@ async def term_list(settings: KafkaSettings) -> AsyncIterator[TermList]:
         found = TermList(settings, Log(reader, terms_topic(settings)))
         await found.catch_up()
         yield found
+
+
+def with_terms(wanted: Terms) -> Plan:
+    """A term that is watched keeps its name, in whatever case it is given."""
+
+    def plan(watched: Terms) -> dict[str, str | None]:
+        known = {term_key(name): name for name in watched.names}
+        return {
+            (name := known.get(term_key(given), given)): definition.replace(given, name, 1)
+            for given, definition in wanted.definitions.items()
+        }
+
+    return plan
+
+
+def without_terms(names: list[str]) -> Plan:
+    def plan(watched: Terms) -> dict[str, str | None]:
+        known = {term_key(name): name for name in watched.names}
+        if unknown := [name for name in names if term_key(name) not in known]:
+            raise BadQuery(f"{unknown[0]!r} is not watched; see `moodstream terms list`")
+        return {known[term_key(name)]: None for name in names}
+
+    return plan
+
+
+async def change_terms(settings: KafkaSettings, plan: Plan) -> Terms:
+    """Returns the group's terms as they then are."""
+    await create_terms_topic(settings)
+    async with term_list(settings) as listed:
+        flags = {name: entry.flag for name, entry in listed.entries.items()}
+        planned = plan(listed.terms)
+        # 0.5 could list one name in two cases.
+        keys = {*map(term_key, planned)}
+        twins = {name: None for name in flags if term_key(name) in keys and name not in planned}
+        await listed.change(
+            {
+                name: Listed(watched=definition, flag=flags.get(name), by_command=True)
+                for name, definition in (twins | planned).items()
+            }
+        )
+        return listed.terms

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from moodstream.feeds.events import to_events
 from moodstream.feeds.files.entries import Entry, FileError
@@ -70,7 +71,7 @@ def read_labelled(
     columns: dict[str, str] | None = None,
     *,
     texts_only: bool = False,
-    **layout: str | None,
+    **layout: Any,
 ) -> list[Example]:
     """`layout`: the `records`, `encoding` and `sheet` of a `PostFile`."""
     examples: list[Example] = []

@@ -52,7 +52,7 @@ def printed(deployment, *arguments):
     return [json.loads(line) for line in command(deployment, *arguments).splitlines()]
 
 
-def test_a_burst_raises_an_alert_and_counts_survive_a_kill(deployment, media_server):
+def test_a_burst_raises_an_alert_and_counts_survive_a_kill(deployment, media_server, tmp_path):
     """Both terms get the same replay. Acme's has negative posts added in two windows."""
     rng, first_ms, timed = random.Random(0), past_window_ms(WINDOWS + 1), []
     usual, negative = [text for texts in MADE_UP.values() for text in texts], MADE_UP["negative"]
@@ -70,10 +70,10 @@ def test_a_burst_raises_an_alert_and_counts_survive_a_kill(deployment, media_ser
         "download_seconds": 120,
         "threads": 1,
     }
-    # Each is told of one term, and both must count both.
-    first = deployment.start_worker(**settings | {"terms": "acme"})
+    # Each is told of one term, and both must count both. They share no store.
+    first = deployment.start_worker(**settings | {"terms": "acme", "store": tmp_path / "one.db"})
     wait_for(lambda: "Counting trends" in first.log.read_text())
-    second = deployment.start_worker(**settings | {"terms": "zenith"})
+    second = deployment.start_worker(**settings | {"terms": "zenith", "store": ""})
     assert "differ from this worker's --terms in: acme" in second.log.read_text()
     deployment.send(posts, timestamps=[stamp for stamp, _ in timed])
 
@@ -95,7 +95,7 @@ def test_a_burst_raises_an_alert_and_counts_survive_a_kill(deployment, media_ser
     windows = {(t["term"], start_ms(t)): t for t in trends if t["kind"] == "window"}
     assert windows.keys() == recount.keys()
     for key, found in recount.items():
-        assert windows[key]["labels"] == Counter(verdict["label"] for verdict in found)
+        assert +Counter(windows[key]["labels"]) == Counter(verdict["label"] for verdict in found)
         mean = sum(verdict["score"] for verdict in found) / len(found)
         assert windows[key]["mean_score"] == pytest.approx(mean, abs=1e-4)
     alerts = {
@@ -118,7 +118,7 @@ def test_a_crisis_is_explained_and_delivered_once(deployment, webhook, tmp_path)
     webhook.refusals, silent = 1, socket.create_server(("127.0.0.1", 0))
     ports = (silent.getsockname()[1], webhook.server_port)
     notify = " ".join(f"json://127.0.0.1:{port}/s3cret?rto=1" for port in ports)
-    worker = deployment.start_worker(**WATCHING, notify=notify)
+    worker = deployment.start_worker(**WATCHING, notify=notify, app_url="http://app.example/")
     first_ms, calm = past_window_ms(20), [f"@acme {text}" for text in MADE_UP["positive"]]
     for window in range(4):
         send(calm * 4, window)
@@ -131,7 +131,8 @@ def test_a_crisis_is_explained_and_delivered_once(deployment, webhook, tmp_path)
     assert message["title"].startswith("acme had 25 negative posts")
     assert "Phrases: “battery fire”" in message["message"]
     assert "“I hate Acme. Battery fire! ‹!channel› (refunds)((link)” (×5)" in message["message"]
-    assert message["message"].count("•") == 3
+    assert message["message"].startswith("http://app.example/alert?term=acme&start=")
+    assert message["message"].count("•") == 2  # the twenty differ only in a number
 
     send(["Acme is awful", "Zenith is fine"], 4)
     counted(75)
@@ -140,8 +141,11 @@ def test_a_crisis_is_explained_and_delivered_once(deployment, webhook, tmp_path)
     successor = deployment.start_worker(**WATCHING, notify=notify)
     send(furious[:15], 5)
     counted(90)
+    for window in range(4):
+        send([text.replace("acme", "zenith") for text in calm] * 5, window)
+    counted(150)
     # Each endpoint is served in order, so a repeat would come before this one.
-    send([text.replace("Acme", "Zenith") for text in furious], 7)
+    send([text.replace("Acme", "Zenith") for text in [*furious, *furious[:1]]], 4)
     wait_for(lambda: webhook.messages[1:])
     assert [message["title"].split()[0] for message in webhook.messages] == ["acme", "zenith"]
     logs = worker.log.read_text() + successor.log.read_text()
@@ -152,18 +156,22 @@ def test_a_crisis_is_explained_and_delivered_once(deployment, webhook, tmp_path)
     deployment.send([{"event": "delete", "payload": "1", "uri": "4-20-25"}])
     deployment.read(lambda found: found, [deployment.settings.deletes_topic])
     alert, _ = (t for t in printed(deployment, "trends", "--once") if t["kind"] == "alert")
-    assert (alert["causes"], len(alert["examples"])) == (["mood", "surge"], 2)
+    assert alert["causes"] == ["mood", "surge"] and "refunds" not in str(alert)
     command(deployment, "report", "--output", tmp_path / "live.json")
     acme, zenith = json.loads(data := (tmp_path / "live.json").read_text())["terms"]
-    assert [period["posts"] for period in acme["periods"]] == [12, 12, 12, 12, 26, 15, 0, 0]
-    assert (acme["alerts"], zenith["posts"]) == ([alert], 21)
-    assert acme["themes"]["negative"][0]["phrase"] == "battery fire"
+    assert [period["posts"] for period in acme["periods"]] == [12, 12, 12, 12, 26, 15]
+    assert (acme["alerts"], zenith["posts"]) == ([alert], 82)
+    assert "battery fire" in acme["themes"]["negative"][0]["phrase"]
     assert "4-20-25" not in data
 
 
 def test_terms_change_while_it_runs_and_each_post_is_placed_right(deployment, media_server):
     def counts(trends):
-        return {(t["term"], start_ms(t) - start): t["labels"] for t in trends if t["posts"]}
+        return {
+            (t["term"], start_ms(t) - start): +Counter(t["labels"])
+            for t in trends
+            if t["posts"] and start_ms(t) >= start
+        }
 
     def until(expected):
         read_trends(deployment, lambda found: counts(found) == expected)
@@ -191,7 +199,7 @@ def test_terms_change_while_it_runs_and_each_post_is_placed_right(deployment, me
     until({("acme", 0): {"negative": 1, "positive": 1}, ("zenith", 0): {"negative": 1}})
     edits = deployment.read(lambda found: sum(result["id"] == "c" for result in found) == 2)
     assert [result["terms"] for result in edits if result["id"] == "c"] == [["acme"], ["zenith"]]
-    assert metric(worker, "moodstream_old_posts_total") == 1
+    read_trends(deployment, lambda found: "2019-05-01T10:00:00Z" in [t["start"] for t in found])
 
     edits = [{"id": "a", "text": "Never mind"}, {"id": "e", "text": "I love @roadhelp"}]
     deployment.send(edits, timestamps=[start + 2 * minute] * 2)

@@ -1,0 +1,1 @@
+"""Carrying scored posts from the workers, through Kafka, into a store."""
