@@ -75,6 +75,10 @@ class Terms:
     def names(self) -> list[str]:
         return [term.name for term in self._terms]
 
+    @property
+    def listing(self) -> str:
+        return ",".join(self.definitions.values())
+
     def called(self, name: str) -> str | None:
         """The term that has this as its name, or else as a spelling."""
         return self._by_spelling.get(term_key(name))

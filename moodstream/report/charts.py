@@ -4,8 +4,12 @@ import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from moodstream.report.data import PeriodFigures
+
 TICKS = 4
 MOST_DATES = 7
+# The mood of fewer posts is mostly chance, and is drawn as uncertain.
+FIRM_POSTS = 10
 
 
 class Scale(NamedTuple):
@@ -14,7 +18,7 @@ class Scale(NamedTuple):
     step: float
 
     def y(self, value: float) -> float:
-        return round(100 * (self.high - value) / (self.high - self.low), 2)
+        return round(100 * min(max((self.high - value) / (self.high - self.low), 0), 1), 2)
 
     @property
     def ticks(self) -> list[float]:
@@ -42,6 +46,27 @@ def line(values: Sequence[float | None], y: Callable[[float], float]) -> str:
     """An SVG path that passes over each None. A lone value is a dot."""
     points = [f"{x_of(at, len(values))} {y(v)}" for at, v in enumerate(values) if v is not None]
     return f"M{'L'.join(points)}h0" if points else ""
+
+
+def is_thin(period: PeriodFigures) -> bool:
+    return 0 < period.posts < FIRM_POSTS
+
+
+def firm(periods: Sequence[PeriodFigures]) -> Sequence[PeriodFigures]:
+    """Those that set the scale of mood: all, unless most are firm."""
+    found = [period for period in periods if period.posts >= FIRM_POSTS]
+    return found if len(found) > 4 * sum(map(is_thin, periods)) else periods
+
+
+def firm_line(periods: Sequence[PeriodFigures], y: Callable[[float], float]) -> str:
+    """A path that breaks off at each period with few posts."""
+    path, is_drawing = "", False
+    for at, period in enumerate(periods):
+        if is_firm := period.posts >= FIRM_POSTS and period.mean_score is not None:
+            point = f"{x_of(at, len(periods))} {y(period.mean_score or 0)}"
+            path += f"L{point}" if is_drawing else f"M{point}h0"
+        is_drawing = is_firm
+    return path
 
 
 def dated(count: int) -> range:

@@ -12,7 +12,7 @@ from pyarrow import parquet
 from python_calamine import CalamineWorkbook
 from xlsxwriter import Workbook
 
-from moodstream.cli import table_files
+from moodstream.feeds import table_files
 from moodstream.feeds.files import workbooks
 from moodstream.feeds.files.entries import FileError
 from moodstream.feeds.files.reader import PostFile

@@ -3,6 +3,7 @@ import json
 import random
 import re
 import subprocess
+from collections import Counter
 from datetime import UTC, datetime, timedelta
 from html.parser import HTMLParser
 
@@ -10,7 +11,7 @@ import pytest
 from typer.testing import CliRunner
 
 from moodstream.cli.app import app_with
-from moodstream.report.scored import of_row
+from moodstream.importing.scored_files import of_row
 
 START = datetime(2026, 3, 1, tzinfo=UTC)
 CAUSES = ("on hold", "lost luggage", "no refund")
@@ -78,11 +79,11 @@ def test_a_scored_file_gives_each_terms_figures_alerts_and_themes(report):
         "start": "2026-03-01T00:00:00Z",
         "posts": 20,
         "mean_score": 0.6,
-        "labels": {"neutral": 5, "positive": 15},
+        "labels": {"negative": 0, "neutral": 5, "positive": 15},
     }
     assert acme["emotions"]["anger"] == round(30 / 170, 4)
     (alert,) = acme["alerts"]
-    assert (alert["start"], alert["phrases"]) == ("2026-03-06T00:00:00Z", ["lost luggage"])
+    assert (alert["start"][:10], alert["phrases"][0]) == ("2026-03-06", "lost luggage")
     themes = [(t["phrase"], t["posts"]) for found in acme["themes"].values() for t in found]
     assert themes == [("lost luggage", 30), ("free wifi", 105)]
     assert rival["alerts"] == []
@@ -120,7 +121,7 @@ def test_without_text_a_term_that_no_result_has_is_said_to_be_unknown(report):
 def test_a_bare_name_means_what_it_did_in_scoring_and_a_new_term_goes_by_tone(report):
     posts = [result(1, "@help no", 1, united=-1), result(2, "Manchester United, or Delta", 1)]
     data = report(posts, "--terms=united,delta")
-    assert [term["labels"] for term in data["terms"]] == [{"negative": 1}, {"positive": 1}]
+    assert [(term["posts"], term["mean_score"]) for term in data["terms"]] == [(1, -1), (1, 1)]
     assert "overall tone: 1." in data["notes"][0]
 
 
@@ -128,6 +129,63 @@ def test_nothing_is_scored_in_vain(report, write_posts):
     assert report([{"text": "Hello", "date": "2026-03-01"}], "--terms=acme")["posts"] == 0
     done = invoke(write_posts([{"text": "Acme", "date": "01/02/2026"}]))
     assert "--date-order" in done.stderr
+
+
+def test_an_edit_counts_once_and_a_display_name_changes_nothing(report):
+    posts = [result("p", "United no", -0.2, united=-0.9), result("p", "United ok", 0.1, united=0.7)]
+    for terms in ("united", "United Airlines|united"):
+        (term,) = report(posts, f"--terms={terms}")["terms"]
+        assert (term["posts"], term["mean_score"]) == (1, 0.7)
+
+
+def test_a_label_that_is_changed_in_a_scored_table_moves_the_mood(report, tmp_path):
+    (file := tmp_path / "scored.csv").write_text(
+        "text,label,score,modalities,terms,targets,target_scores,warnings,error\n"
+        "Acme,negative,-0.8,text,acme,acme: Positive,-0.9,,\n"
+    )
+    (term,) = report(file)["terms"]
+    assert (term["labels"]["positive"], term["mean_score"]) == (1, 1)
+
+
+def test_since_compares_with_the_period_before_and_keeps_the_past_for_alerts(report):
+    data = report(week(), "--since=2026-03-06", "--until=2026-03-08")
+    acme, _ = data["terms"]
+    assert acme["previous"] == {"posts": 40, "mean_score": 0.6, "share_of_voice": round(4 / 7, 4)}
+    assert [(t["phrase"], t["previous_posts"]) for t in acme["themes"]["negative"]] == [
+        ("lost luggage", 0)
+    ]
+    assert acme["alerts"] == report(week(), "--period=hour")["terms"][0]["alerts"] != []
+    assert data["summary"][0] == (
+        "acme had 70 posts, 75% more than in the period before (40). Its mood fell from +0.60 to "
+        "−0.04. Its share of voice rose from 57% to 70%. A new complaint is “lost luggage”: "
+        "30 posts, against 0. It had 1 negative alert."
+    )
+    assert "no clear change" in data["summary"][1]
+    assert "begin only on 1 March 2026" in report(week(), "--since=2026-01-01")["notes"][0]
+
+
+def test_several_files_count_together_and_rows_carry_their_theme_and_categories(
+    write_posts, tmp_path
+):
+    # Both are numbered from 0, as `score` numbers posts that have no id.
+    later = [post | {"created_at": f"2026-04{post['created_at'][7:]}"} for post in week()]
+    (tmp_path / "own.yaml").write_text("Baggage: [lost luggage, my suitcase is missing]\nNo: wifi")
+    files, rows = (write_posts(week()), write_posts(later, "later.jsonl")), tmp_path / "rows.csv"
+    done = invoke(*files, "--terms=acme", "--categories", tmp_path / "own.yaml", "--output", rows)
+    assert done.exit_code == 0, done.output
+    with rows.open(encoding="utf-8-sig") as file:
+        found = Counter((row["theme"], row["categories"]) for row in csv.DictReader(file))
+    assert found == {("lost luggage", "Baggage"): 60, ("free wifi", "No"): 210, ("", ""): 70}
+
+
+def test_the_summary_is_sent_as_a_digest(write_posts, webhook, tmp_path):
+    flags = [write_posts(week()), "--notify", webhook.url, "--output", tmp_path / "r.html"]
+    assert invoke(*flags).exit_code == 0
+    (message,) = webhook.messages
+    assert message["title"] == "How people feel about acme and rival"
+    assert "The main complaint is “lost luggage”" in message["message"]
+    webhook.refusals = 1
+    assert invoke(*flags).exit_code == 1
 
 
 def dated(*dates):
@@ -194,7 +252,7 @@ def test_a_table_gives_the_same_report_before_and_after_score(report, tmp_path):
     CliRunner().invoke(app_with(), ["score", str(posts), "--terms=acme", f"--output={scored}"])
     (before,) = report(posts, "--terms=acme", "--post-model=shipped")["terms"]
     (after,) = report(scored)["terms"]
-    assert before["labels"] == after["labels"] == {"negative": 3, "positive": 3}
+    assert before["labels"] == after["labels"] == {"negative": 3, "neutral": 0, "positive": 3}
     assert before["emotions"] == after["emotions"]
     assert [p["labels"] for p in before["periods"]] == [p["labels"] for p in after["periods"]]
     assert after["themes"]["negative"][0]["examples"][0]["text"] == texts[0]

@@ -11,22 +11,30 @@ import msgspec
 from moodstream.feeds.files.tables import column_key
 from moodstream.feeds.posts import Fields
 from moodstream.feeds.tags import TAG_COLUMNS, tag_columns
-from moodstream.records.results import Result, TargetResult
+from moodstream.records.results import TargetResult
+from moodstream.records.scored import SCORE_OF, Score, storable
 
+# The scores that a model can give with each label.
+_POSSIBLE = {"negative": (-1, 0), "neutral": (-0.5, 0.5), "positive": (0, 1)}
 _PREFIX = "moodstream_"
 _GUARD = re.compile(r"^'(?=\s*[=+\-@＝＋－＠])")  # which keeps a spreadsheet from seeing a formula
 
 
-class Judged(msgspec.Struct):
-    """What a report needs of a result. A table may give a target a label and no score."""
+class _Stored(msgspec.Struct):
+    """What counts of a result. A table may give a target a label and no score."""
 
     label: str
-    score: float | None = None
+    score: Score = None
+    model: str = ""
+    modalities: list[str] = []
     terms: list[str] = []
     targets: list[TargetResult] = []
-    tags: dict[str, float] = {}
     transcript: str = ""
     image_text: str = ""
+
+
+class Judged(_Stored):
+    tags: dict[str, float] = {}
 
 
 class Refused(NamedTuple):
@@ -35,23 +43,40 @@ class Refused(NamedTuple):
     message: str
 
 
-def of_result(result: Result) -> Judged:
-    fields = {name: getattr(result, name, None) for name in Judged.__struct_fields__}
-    fields["tags"] = result.tag_columns()
-    return Judged(**{n: v for n, v in fields.items() if v not in (None, msgspec.UNSET)})
-
-
 def of_record(fields: Fields) -> Judged | Refused | None:
     """None for a post that is yet to be scored. A `label` alone may be the user's own."""
     if isinstance(error := fields.get("error"), dict) and "excerpt" in fields:
         return Refused(str(error.get("message")))
     if "probabilities" not in fields or "label" not in fields:
         return None
-    given = {name: value for name, value in fields.items() if value is not None}
+    given = {
+        name: fields[name] for name in _Stored.__struct_fields__ if fields.get(name) is not None
+    }
     try:
-        return msgspec.convert(given | {"tags": tag_columns(fields.get)}, Judged)
+        return _consistent(msgspec.convert(given | {"tags": tag_columns(fields.get)}, Judged))
     except (msgspec.ValidationError, UnicodeError) as error:
         return Refused(str(error))
+
+
+def _consistent(judged: Judged) -> Judged:
+    """A label that someone has changed in the file takes its score along."""
+
+    def score(label: str, given: float | None) -> float | None:
+        if given is None and label == judged.label:
+            return judged.score
+        low, high = _POSSIBLE.get(label, (-1, 1))
+        return given if given is not None and low <= given <= high else SCORE_OF.get(label)
+
+    judged.label = _label(judged.label)
+    judged.score = None if judged.score is None else score(judged.label, judged.score)
+    for target in judged.targets:
+        target.label = _label(target.label)
+        target.score = score(target.label, target.score)
+    return judged
+
+
+def _label(text: str) -> str:
+    return storable(known if (known := text.strip().lower()) in SCORE_OF else text)
 
 
 def of_row(cells: Mapping[str, str]) -> Judged | Refused | None:
@@ -81,18 +106,24 @@ def of_row(cells: Mapping[str, str]) -> Judged | Refused | None:
     try:
         named = [part.rpartition(": ") for part in cell("targets").split(" | ") if ": " in part]
         scores = cell("target_scores").split("|") + [""] * len(named)
-        return Judged(
-            cell("label"),
-            number(cell("score")),
-            [name for name in cell("terms").split(", ") if name],
-            [
+        judged = Judged(
+            label=cell("label"),
+            score=number(cell("score")),
+            modalities=cell("modalities").split("+"),
+            terms=[name for name in cell("terms").split(", ") if name],
+            targets=[
                 TargetResult(n, label, number(s))
                 for (n, _, label), s in zip(named, scores, strict=False)
             ],
-            {name: found for name in TAG_COLUMNS if (found := probability(cell(name))) is not None},
-            cell("transcript"),
-            cell("image_text"),
+            tags={
+                name: found
+                for name in TAG_COLUMNS
+                if (found := probability(cell(name))) is not None
+            },
+            transcript=cell("transcript"),
+            image_text=cell("image_text"),
         )
+        return _consistent(judged)
     except ValueError as error:
         return Refused(str(error))
 
