@@ -7,16 +7,19 @@ VENV := .venv$(and $(FIRST),$(filter-out $(FIRST),$(ASKED)),-$(ASKED))
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 
-.PHONY: install demo test quick lint model benchmark schemas constraints
+.PHONY: install up demo test quick lint model benchmark schemas constraints
 
 install: $(INSTALLED)
 	@sh scripts/install-programs.sh java mvn redis-server
+
+up: install
+	@$(BIN)/moodstream up
 
 demo: install
 	@$(BIN)/moodstream demo
 
 test: install lint
-	@sh scripts/install-programs.sh kcat promtool chromium
+	@sh scripts/install-programs.sh kcat promtool chromium initdb
 	@# The tests start hundreds of processes, which may be told to keep no bytecode themselves.
 	@$(BIN)/python -m compileall -q moodstream models stream train kernels
 	$(BIN)/pytest --numprocesses 2 --dist loadfile

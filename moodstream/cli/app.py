@@ -13,6 +13,8 @@ from moodstream.cli.options import reporting_errors
 # Each command's module in this package, whose function has its name.
 COMMANDS = {
     "demo": "demo",
+    "up": "serve",
+    "serve": "serve",
     "local": "services",
     "worker": "services",
     "publish": "publish",
@@ -24,9 +26,16 @@ COMMANDS = {
     "tail": "tail",
     "trends": "trends",
     "report": "report",
+    "import": "importing",
+    "search": "search",
+    "correct": "stored_posts",
+    "forget": "stored_posts",
+    "rescore": "stored_posts",
     "terms": "terms",
+    "categories": "categories",
     "ingest": "ingest",
 }
+_RESERVED = {"import": "import_files"}
 
 
 def app_with(names: Iterable[str] = COMMANDS) -> typer.Typer:
@@ -34,11 +43,11 @@ def app_with(names: Iterable[str] = COMMANDS) -> typer.Typer:
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
     app.callback()(_before_any)
     for name in names:
-        found = getattr(import_module(f"{__package__}.{COMMANDS[name]}"), name)
+        found = getattr(import_module(f"{__package__}.{COMMANDS[name]}"), _RESERVED.get(name, name))
         if isinstance(found, typer.Typer):
             app.add_typer(found, name=name)
         else:
-            app.command()(reporting_errors(found))
+            app.command(name)(reporting_errors(found))
     return app
 
 

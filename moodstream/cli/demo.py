@@ -32,7 +32,7 @@ def demo(settings: ScoringSettings) -> None:
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="moodstream-")))
         services = stack.enter_context(local_services(folder, announce=print_stderr))
-        addresses = {"brokers": services.brokers, "redis_url": services.redis_url}
+        addresses = {"brokers": services.brokers, "redis_url": services.redis_url, "store": ""}
         worker = LocalWorker(
             folder / "worker.log", settings.model_dump(exclude_unset=True) | addresses
         )

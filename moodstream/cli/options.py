@@ -17,7 +17,7 @@ from moodstream.stream.settings import Settings
 Command = Callable[..., None]
 # Flags that mean nothing to a command that neither scores posts nor packs them.
 READING_ONLY = [*FeedOptions.model_fields, "media_folder"]
-_METAVARS: dict[object, str] = {int: "N", float: "N", bool: "true|false"}
+_METAVARS: dict[object, str] = {int: "N", int | None: "N", float: "N", bool: "true|false"}
 
 
 def with_settings(kind: type[Settings], omit: Collection[str] = ()) -> Callable[[Command], Command]:

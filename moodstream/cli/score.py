@@ -5,13 +5,11 @@ import sys
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import aclosing, contextmanager
-from decimal import Decimal
 from functools import partial
 from itertools import starmap
 from pathlib import Path
-from typing import Annotated, Any, BinaryIO
+from typing import Annotated
 
-import msgspec
 import typer
 
 from moodstream.cli.input_file import (
@@ -25,13 +23,15 @@ from moodstream.cli.input_file import (
     SheetOption,
 )
 from moodstream.cli.options import with_settings
-from moodstream.cli.sheet import SUFFIXES, Sheet
+from moodstream.cli.scored_lines import ScoredLines, fields_of
+from moodstream.cli.sheet import Sheet
 from moodstream.cli.terminal import Printer, counter, print_stderr
 from moodstream.errors import StartupError
 from moodstream.feeds.files.entries import Entry
 from moodstream.feeds.files.reader import PostFile
 from moodstream.feeds.files.replacing import replacing
 from moodstream.feeds.posts import to_json
+from moodstream.feeds.table_files import SUFFIXES
 from moodstream.records.results import Failure
 from moodstream.stream.media.reader import MediaReader
 from moodstream.stream.pipeline.in_order import Scored, listed, score_in_order
@@ -136,22 +136,12 @@ def _destination(
             sheet.write(file, source.file if source else None)
     elif output.suffix.lower() in (".jsonl", ".ndjson"):
         with replacing(output) as file:
-            yield partial(_write_line, file)
+            yield (lines := ScoredLines(output)).add
+            lines.write(file)
     else:
         raise StartupError(f"--output must end in {', '.join(SUFFIXES)} or .jsonl")
 
 
-def _fields(scored: Scored) -> dict[str, Any]:
-    return msgspec.to_builtins(scored.output, builtin_types=[Decimal])
-
-
 def _print(printer: Printer, scored: Scored) -> None:
     if scored.output:
-        printer.show(_fields(scored), scored.post.text or "" if scored.post else "")
-
-
-def _write_line(file: BinaryIO, scored: Scored) -> None:
-    """With the post's text, from which `report` finds themes."""
-    if scored.output:
-        text = {"text": scored.post.text} if scored.post and scored.post.text else {}
-        file.write(to_json(_fields(scored) | text) + b"\n")
+        printer.show(fields_of(scored), scored.post.text or "" if scored.post else "")

@@ -7,18 +7,18 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from moodstream.cli.table_files import write_csv, write_parquet, write_workbook
+from moodstream.cli.scored_lines import WORDS, ids_of
 from moodstream.feeds.events import native_reader
 from moodstream.feeds.files.entries import Entry
 from moodstream.feeds.files.reader import PostFile
 from moodstream.feeds.limits import Limits
 from moodstream.feeds.posts import ORIGIN_FIELDS, Fields, Rejected, parse_object
+from moodstream.feeds.table_files import write_csv, write_parquet, write_workbook
 from moodstream.feeds.values import as_text
 from moodstream.stream.pipeline.in_order import Scored
 from moodstream.stream.tabular import findings, titles
 
 MOST_COLUMNS = 1000
-SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet")
 
 
 class Sheet:
@@ -31,9 +31,12 @@ class Sheet:
         self._theirs: dict[str, None] = {}
         self._ours: dict[str, None] = {}
         self._last_native: Entry | None = None
+        self._deleted: set[str] = set()
 
     def add(self, scored: Scored) -> None:
         entry = scored.entry
+        if scored.deleted:
+            self._deleted.add(scored.deleted)
         if not (scored.output or entry.cells):
             return
         theirs = (self._keeps_types and entry.values) or entry.cells or self._cells(scored)
@@ -41,7 +44,7 @@ class Sheet:
         if len(self._theirs) < MOST_COLUMNS:
             self._theirs |= dict.fromkeys(list(theirs)[:MOST_COLUMNS])
         self._ours |= dict.fromkeys(ours)
-        pickle.dump((theirs, ours), self._spool)
+        pickle.dump((ids_of(scored), theirs, ours), self._spool)
         self._count += 1
 
     def write(self, file: BinaryIO, source: PostFile | None) -> None:
@@ -51,7 +54,11 @@ class Sheet:
         def rows() -> Iterator[list[Any]]:
             self._spool.seek(0)
             for _ in range(self._count):
-                cells, found = pickle.load(self._spool)
+                ids, cells, found = pickle.load(self._spool)
+                if not self._deleted.isdisjoint(ids):
+                    cells, found = (
+                        {k: v for k, v in row.items() if k not in WORDS} for row in (cells, found)
+                    )
                 yield [*map(cells.get, self._theirs), *map(found.get, ours)]
 
         with self._spool:

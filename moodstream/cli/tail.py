@@ -2,17 +2,24 @@
 
 import asyncio
 import json
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import islice
 from typing import Annotated, Any
 
 import typer
 
-from moodstream.cli.options import READING_ONLY, with_settings
+from moodstream.cli.options import with_settings
+from moodstream.cli.store_options import NOT_FOR_READING
 from moodstream.cli.terminal import Printer, print_stderr
 from moodstream.errors import StartupError
 from moodstream.feeds.folding import folded
+from moodstream.feeds.posts import to_json
 from moodstream.stream.kafka.clients import create_topics, topic_reader
-from moodstream.stream.settings import KafkaSettings
+from moodstream.stream.settings import StoreSettings
+from moodstream.stream.storing.texts import post_texts
+
+AT_ONCE = 1000
 
 
 class Filter:
@@ -36,9 +43,9 @@ def _names(given: list[str]) -> set[str]:
     return {folded(name.strip()) for listing in given for name in (listing, *listing.split(","))}
 
 
-@with_settings(KafkaSettings, omit=READING_ONLY)
+@with_settings(StoreSettings, omit=NOT_FOR_READING)
 def tail(
-    settings: KafkaSettings,
+    settings: StoreSettings,
     from_beginning: Annotated[
         bool, typer.Option("--from-beginning", help="Start with what the topic already holds.")
     ] = False,
@@ -61,23 +68,39 @@ def tail(
 
 
 async def _tail(
-    settings: KafkaSettings, topic: str, from_beginning: bool, count: int | None, wanted: Filter
+    settings: StoreSettings, topic: str, from_beginning: bool, count: int | None, wanted: Filter
 ) -> None:
     printer, shown = Printer(), 0
     await create_topics(settings, [topic])
-    async with topic_reader(settings, topic, from_beginning=from_beginning) as reader:
+    async with (
+        topic_reader(settings, topic, from_beginning=from_beginning) as reader,
+        post_texts(settings, from_beginning) as texts_of,
+    ):
         if printer.table:
             print_stderr(f"Reading {topic}. Ctrl-C stops.")
-        async for record in reader:
-            try:
-                if wanted and not wanted.passes(json.loads(record.value)):
-                    continue
+        while shown != count:
+            fetched = await reader.getmany(timeout_ms=1000, max_records=AT_ONCE)
+            records = (record for batch in fetched.values() for record in batch)
+            found = [*islice(_passing(records, wanted), count and count - shown)]
+            texts = await texts_of([fields["id"] for _, fields in found if "label" in fields])
+            for value, fields in found:
+                text = None if "text" in fields else texts.get(fields["id"])
                 if printer.table:
-                    printer.show(json.loads(record.value))
+                    with suppress(KeyError, TypeError, ValueError):
+                        printer.show(fields, fields.get("text") or text or "")
                 else:
-                    printer.show_json(record.value or b"null")
-            except (ValueError, KeyError, TypeError, AttributeError):
-                print_stderr(f"{topic}:{record.partition}:{record.offset} is not moodstream's")
-                continue
-            if (shown := shown + 1) == count:
-                return
+                    # Added to the bytes, so that `meta` keeps every digit.
+                    printer.show_json(
+                        b'%s,"text":%s}' % (value.rstrip()[:-1], to_json(text)) if text else value
+                    )
+            shown += len(found)
+
+
+def _passing(records: Iterable[Any], wanted: Filter) -> Iterator[tuple[bytes, dict[str, Any]]]:
+    for record in records:
+        try:
+            fields = json.loads(record.value)
+            if isinstance(fields["id"], str) and (not wanted or wanted.passes(fields)):
+                yield record.value, fields
+        except (ValueError, KeyError, TypeError, AttributeError):
+            print_stderr(f"{record.topic}:{record.partition}:{record.offset} is not moodstream's")

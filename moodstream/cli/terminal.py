@@ -11,7 +11,7 @@ from tqdm import tqdm
 from moodstream.feeds.posts import to_json
 from moodstream.feeds.unicode import printable
 
-_COLOURS = {"positive": "green", "negative": "red", "error": "yellow"}
+COLOURS = {"positive": "green", "negative": "red", "error": "yellow"}
 _WIDTHS = (19, 9, 7, 17)  # the first fits an id of X
 
 
@@ -68,7 +68,7 @@ class Printer:
             cells = ("", *cells[1:])
         line = Text(style=style)
         for column, (cell, width) in enumerate(zip(cells, _WIDTHS, strict=False)):
-            part = Text(printable(cell), style=_COLOURS.get(cell, "") if column == 1 else "")
+            part = Text(printable(cell), style=COLOURS.get(cell, "") if column == 1 else "")
             part.truncate(width, overflow="ellipsis", pad=True)
             line += part + " "
         line += printable(cells[-1].strip())

@@ -1,7 +1,6 @@
 """`moodstream terms`"""
 
 import asyncio
-from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -9,17 +8,16 @@ import typer
 from moodstream.cli.options import READING_ONLY, reporting_errors, with_settings
 from moodstream.cli.terminal import print_stderr
 from moodstream.errors import StartupError
-from moodstream.feeds.folding import folded
-from moodstream.feeds.terms import Terms, term_key
+from moodstream.feeds.terms import Terms
 from moodstream.feeds.unicode import printable
 from moodstream.stream.settings import KafkaSettings
-from moodstream.stream.trends.term_list import Listed, create_terms_topic, term_list
+from moodstream.stream.trends.term_list import Plan, change_terms, with_terms, without_terms
 
 
 @with_settings(KafkaSettings, omit=READING_ONLY)
 def list_terms(settings: KafkaSettings) -> None:
     """Print the group's watched terms, one on a line."""
-    asyncio.run(_change(settings, lambda _: {}))
+    _change(settings, lambda _: {})
 
 
 @with_settings(KafkaSettings, omit=READING_ONLY)
@@ -28,16 +26,7 @@ def add(
     terms: Annotated[list[str], typer.Argument(help="Such as 'united|@united|-united states'.")],
 ) -> None:
     """Watch these terms too. A term that is watched gets these spellings, and keeps its history."""
-    definitions = _parsed(terms).definitions
-
-    def added(watched: Terms) -> dict[str, str | None]:
-        known = {term_key(name): name for name in watched.names}
-        return {
-            (name := known.get(term_key(given), given)): definition.replace(given, name, 1)
-            for given, definition in definitions.items()
-        }
-
-    asyncio.run(_change(settings, added))
+    _change(settings, with_terms(_parsed(terms)))
 
 
 @with_settings(KafkaSettings, omit=READING_ONLY)
@@ -45,15 +34,7 @@ def remove(
     settings: KafkaSettings, terms: Annotated[list[str], typer.Argument(help="Their names.")]
 ) -> None:
     """Stop watching these terms. What has been counted stays."""
-    names = _parsed(terms).names
-
-    def removed(watched: Terms) -> dict[str, str | None]:
-        known = {folded(name): name for name in watched.names} | {n: n for n in watched.names}
-        if unknown := [name for name in names if not {name, folded(name)} & known.keys()]:
-            raise StartupError(f"{unknown[0]!r} is not watched; see `moodstream terms list`")
-        return {known.get(name) or known[folded(name)]: None for name in names}
-
-    asyncio.run(_change(settings, removed))
+    _change(settings, without_terms(_parsed(terms).names))
 
 
 def _parsed(listings: list[str]) -> Terms:
@@ -66,21 +47,12 @@ def _parsed(listings: list[str]) -> Terms:
     return terms
 
 
-async def _change(settings: KafkaSettings, plan: Callable[[Terms], dict[str, str | None]]) -> None:
-    """`plan` gives each name its new definition, or None to stop watching it."""
-    await create_terms_topic(settings)
-    async with term_list(settings) as listed:
-        flags = {name: entry.flag for name, entry in listed.entries.items()}
-        await listed.change(
-            {
-                name: Listed(watched=definition, flag=flags.get(name), by_command=True)
-                for name, definition in plan(listed.terms).items()
-            }
-        )
-        for definition in (definitions := listed.terms.definitions).values():
-            print(printable(definition))
-        if not definitions:
-            print_stderr(f"The group {settings.group} watches no terms")
+def _change(settings: KafkaSettings, plan: Plan) -> None:
+    definitions = asyncio.run(change_terms(settings, plan)).definitions
+    for definition in definitions.values():
+        print(printable(definition))
+    if not definitions:
+        print_stderr(f"The group {settings.group} watches no terms")
 
 
 terms = typer.Typer(no_args_is_help=True, help="Show or change the terms that workers watch.")
