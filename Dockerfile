@@ -11,11 +11,11 @@ RUN --mount=type=bind,target=/source \
     && rm -rf /tmp/build
 
 RUN useradd --create-home --uid 10001 moodstream \
-    && install -d -o moodstream /home/moodstream/.cache
+    && install -d -o moodstream /home/moodstream/.cache /home/moodstream/.local
 USER 10001
 WORKDIR /home/moodstream
-# Backbones and the built engine.
-VOLUME /home/moodstream/.cache
+# Backbones and the built engine; the default store.
+VOLUME /home/moodstream/.cache /home/moodstream/.local
 
 ENV MOODSTREAM_HTTP=0.0.0.0:9464
 EXPOSE 9464

@@ -42,12 +42,28 @@ services:
       test: [CMD, redis-cli, ping]
       interval: 10s
 
+  postgres:
+    <<: *service
+    image: postgres:17-alpine
+    environment:
+      POSTGRES_USER: moodstream
+      POSTGRES_PASSWORD: &store-password ${STORE_PASSWORD:-${GRAFANA_ADMIN_PASSWORD}}
+    ports: ["127.0.0.1:5433:5432"]
+    volumes: ["postgres:/var/lib/postgresql/data"]
+    healthcheck:
+      test: [CMD, pg_isready, -U, moodstream]
+      interval: 10s
+
   worker:
     <<: *service
     build: .
     init: true
     environment:
-      MOODSTREAM_BROKERS: kafka:19092
+      <<: &shared
+        MOODSTREAM_BROKERS: kafka:19092
+        MOODSTREAM_STORE: postgresql://moodstream@postgres/moodstream
+        PGPASSWORD: *store-password
+      MOODSTREAM_APP_URL: ${MOODSTREAM_APP_URL:-http://127.0.0.1:8400}
       MOODSTREAM_REDIS_URL: redis://redis:6379/0
       MOODSTREAM_TERMS: ${MOODSTREAM_TERMS:-}
       MOODSTREAM_NOTIFY: ${MOODSTREAM_NOTIFY:-}
@@ -60,6 +76,26 @@ services:
     depends_on:
       kafka: {condition: service_healthy}
       redis: {condition: service_started}
+      postgres: {condition: service_started}
+
+  app:
+    <<: *service
+    build: .
+    init: true
+    command: [serve]
+    environment:
+      <<: *shared
+      MOODSTREAM_HTTP: 0.0.0.0:8400
+      MOODSTREAM_TOKEN: ${MOODSTREAM_TOKEN:-${GRAFANA_ADMIN_PASSWORD}}
+    ports: ["127.0.0.1:8400:8400"]
+    volumes: ["models:/home/moodstream/.cache"]
+    cap_drop: [ALL]
+    security_opt: ["no-new-privileges:true"]
+    healthcheck:
+      test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8400/healthz')"]
+      interval: 15s
+    depends_on:
+      postgres: {condition: service_healthy}
 
   prometheus:
     <<: *service
@@ -75,6 +111,7 @@ services:
     image: grafana/grafana:12.1.0
     environment:
       GF_SECURITY_ADMIN_PASSWORD: ${GRAFANA_ADMIN_PASSWORD:?choose a password for Grafana's admin}
+      STORE_PASSWORD: *store-password
       GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/dashboards/moodstream.json
       GF_ANALYTICS_REPORTING_ENABLED: "false"
       GF_ANALYTICS_CHECK_FOR_UPDATES: "false"
@@ -91,10 +128,11 @@ services:
     healthcheck:
       test: [CMD, wget, -q, --spider, "http://127.0.0.1:3000/api/health"]
       interval: 15s
-    depends_on: [prometheus]
+    depends_on: [prometheus, postgres]
 
 volumes:
   kafka:
   models:
+  postgres:
   prometheus:
   grafana:

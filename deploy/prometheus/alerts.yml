@@ -40,6 +40,12 @@ groups:
         labels: {severity: critical}
         annotations: {summary: "Kafka keeps refusing an output of {{ $labels.instance }}."}
 
+      - alert: MoodstreamStoreDown
+        expr: max by (instance) (moodstream_store_up) == 0
+        for: 3m
+        labels: {severity: critical}
+        annotations: {summary: "The store of {{ $labels.instance }} fails, so its alerts wait."}
+
       - alert: MoodstreamRestarting
         expr: |
           sum by (instance) (increase(moodstream_model_restarts_total[15m])) > 5

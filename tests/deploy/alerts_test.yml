@@ -1,6 +1,18 @@
 rule_files: [../../deploy/prometheus/alerts.yml]
 
 tests:
+  - name: a store that fails for longer than a restart
+    input_series:
+      - series: 'moodstream_store_up{instance="a"}'
+        values: 1 0 1 0 0 0 0 0
+    alert_rule_test:
+      - {eval_time: 4m, alertname: MoodstreamStoreDown}
+      - eval_time: 7m
+        alertname: MoodstreamStoreDown
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: a}
+            exp_annotations: {summary: "The store of a fails, so its alerts wait."}
+
   - name: an output that Kafka keeps refusing
     input_series:
       - series: 'moodstream_write_blocked_seconds{instance="a"}'
