@@ -1,163 +1,155 @@
-"""How often alerts catch a planted crisis, and how often they cry wolf, on real posts' scores."""
+"""Alerts on real feeds with default settings, and crises planted in one of them."""
 
 import json
-import math
-from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
-from statistics import median
-from typing import NamedTuple
+from typing import Annotated
 
 import numpy as np
 import typer
 
-from benchmarks.deployment import moodstream, read_posts
-from moodstream.analysis.alarm import HISTORY, Alarm
-from moodstream.analysis.tally import Tally, tally
+from benchmarks.feeds import CHOSEN_ON, HELD_OUT, scored_file, stored
+from moodstream.analysis.alarm import Alarm, Episode
+from moodstream.analysis.series import DAY, HOUR, MINUTE, WEEK, Series
+from moodstream.feeds.unicode import printable
+from moodstream.models.embedding.embedder import Embedder
+from moodstream.records.trends import milliseconds
+from moodstream.store.alerts import find_alerts, kept_alerts
+from moodstream.store.counts import extent
+from moodstream.store.filters import Filter
+from moodstream.store.search import pages
+from moodstream.store.themes import with_reasons
 
-Verdict = tuple[str, float]
-# A window's number, and the posts that it should draw on average from each pool.
-Feed = Callable[[int], Mapping[str, float]]
-
-ONSET, AFTERMATH, DAY = 100, 100, 1440
-SOURCES = {"tweets": ["tweets/dev"], "complaints": ["complaints/train", "complaints/dev"]}
-
-
-class Crisis(NamedTuple):
-    feed: Feed
-    windows: int
-    within: int  # windows from its onset, in which it must alert
-    exact: bool = False  # counts are not drawn at random
-
-
-def scored_pools(data_dir: Path, kept: Path | None) -> dict[str, list[Verdict]]:
-    """Each post is put to a brand, as in a watched feed, and judged towards it."""
-    if kept and kept.exists():
-        return json.loads(kept.read_bytes())
-    pools: dict[str, list[Verdict]] = {}
-    for name, files in SOURCES.items():
-        posts = [post for file in files for post in read_posts(data_dir / f"{file}.jsonl")]
-        asked = [{"text": f"@acme {post['text']}"} for post in posts]
-        results = moodstream("score", "-", "--terms=acme", posts=asked)
-        for post, result in zip(posts, results, strict=True):
-            verdict = result["targets"][0]["label"], result["targets"][0]["score"]
-            pools.setdefault(name, []).append(verdict)
-            if post["label"] == "positive":
-                pools.setdefault("praise", []).append(verdict)
-    if kept:
-        kept.write_text(json.dumps(pools))
-    return pools
+INCIDENTS = {
+    "megabus": ["2015-04-13", "2015-05-13"],
+    "wondr": ["2024-09-03", "2024-11-25", "2024-12-05"],
+    "youtube": ["2017-02-12"],
+    "spacebase": ["2014-09-18", "2014-10-28"],
+}
+SIZES, PLANTED, PLANTED_MS = (50, 200, 500, 2000), 60, 4 * HOUR
 
 
-def during(windows: int, usual: Mapping[str, float], extra: Mapping[str, float]) -> Feed:
-    def feed(at: int) -> Mapping[str, float]:
-        added = extra if ONSET <= at < ONSET + windows else {}
-        return {pool: usual.get(pool, 0) + added.get(pool, 0) for pool in {**usual, **added}}
-
-    return feed
-
-
-def slide(windows: int, posts: int) -> Feed:
-    def feed(at: int) -> Mapping[str, float]:
-        bad = min(max((at - ONSET) / windows, 0), 1)
-        return {"praise": posts * (1 - bad), "complaints": posts * bad}
-
-    return feed
-
-
-def crises() -> dict[str, Crisis]:
-    airline = {"tweets": 4, "complaints": 6}
-    return {
-        "From 10 to 60 posts a window, the extra ones complaints": Crisis(
-            during(15, {"tweets": 10}, {"complaints": 50}), 15, 2
-        ),
-        "The same, where 6 of the usual 10 are complaints": Crisis(
-            during(15, airline, {"complaints": 50}), 15, 2
-        ),
-        "2 posts in all, then 80 complaints": Crisis(
-            lambda at: {ONSET - 20: {"tweets": 2}, ONSET: {"complaints": 80}}.get(at, {}),
-            1,
-            2,
-            True,
-        ),
-        "From praise to complaints over 60 windows of 20 posts": Crisis(slide(60, 20), 60, 60),
-        "The same, from the first window on": Crisis(
-            lambda at: slide(60, 20)(at) if at >= ONSET else {}, 60, 60
-        ),
-        "Half of 60 posts a window turn to complaints": Crisis(
-            during(30, {"tweets": 60}, {"tweets": -30, "complaints": 30}), 30, 2
-        ),
-    }
-
-
-def quiet_feeds() -> dict[str, Feed]:
-    def daily(posts: float, complaints: float, day: int, swing: float = 0) -> Feed:
-        def feed(at: int) -> Mapping[str, float]:
-            wave = math.sin(2 * math.pi * at / day)
-            volume, bad = posts * (1 + 0.8 * wave), complaints + swing * wave
-            return {"tweets": volume * (1 - bad), "complaints": volume * bad}
-
-        return feed
-
-    return {
-        "Steady, 1 post a window": lambda _: {"tweets": 1},
-        "Steady, 20 posts": lambda _: {"tweets": 20},
-        "Steady, 10 posts, 6 of them complaints": lambda _: {"tweets": 4, "complaints": 6},
-        "Steady, 10 posts, nearly all praise": lambda _: {"praise": 9.7, "complaints": 0.3},
-        "Daily rhythm, 4 to 36 posts a minute": daily(20, 0.1, DAY),
-        "Daily rhythm, 40 to 360 posts a minute, 30% to 70% complaints": daily(200, 0.5, DAY, 0.2),
-        "Daily rhythm, 20 to 180 posts an hour, 60% complaints": daily(100, 0.6, 24),
-    }
-
-
-def alerts_of(
-    feed: Feed, windows: int, pools: dict[str, list[Verdict]], seed: int, exact: bool = False
-) -> Iterator[tuple[int, str]]:
-    """Each alert's window and direction."""
-    rng, alarm = np.random.default_rng(seed), Alarm()
-    history: list[tuple[int, Tally]] = []
-    for at in range(windows):
-        verdicts = [
-            pools[pool][drawn]
-            for pool, mean in feed(at).items()
-            for drawn in rng.integers(
-                len(pools[pool]), size=int(mean) if exact else rng.poisson(mean)
+def replay(name: str, file: Path, embed: Embedder | None) -> None:
+    with stored(file) as store:
+        find_alerts(store)
+        with store.reading() as connection:
+            found, (first, last) = (
+                kept_alerts(connection, Filter()),
+                extent(connection, Filter()) or (0, 0),
             )
-        ]
-        if verdicts:
-            history = [*(w for w in history if w[0] >= at - HISTORY), (at, tally(verdicts))]
-            if finding := alarm.judge("acme", history):
-                yield at, finding.direction
+        negative = sum(kept.alert.direction == "negative" for kept in found)
+        print(f"\n{name}: {(last - first) / DAY / 30.4:.1f} months, {negative} negative alerts")
+        days = {f"{kept.alert.start:%Y-%m-%d}" for kept in found}
+        print(
+            ", ".join(
+                f"{day} {'alerts' if day in days else 'MISSED'}" for day in INCIDENTS.get(name, ())
+            )
+        )
+        for kept in found:
+            alert = with_reasons(store, embed, kept)
+            hours = (alert.end - (alert.since or alert.start)).total_seconds() / 3600
+            reasons = " · ".join(alert.phrases)
+            print(f"  {alert.end:%Y-%m-%d %H:%M}, {hours:.3g} h: {alert.change}; {reasons}")
+            print(
+                "".join(
+                    f"      {printable(example.text)[:130]}\n" for example in alert.examples[:2]
+                ),
+                end="",
+            )
+
+
+def counts_of(labels: list[str], scores: list[float]) -> np.ndarray:
+    """[posts, 4], as a Series counts."""
+    return np.array(
+        [
+            (1, label == "negative", label == "positive", s)
+            for label, s in zip(labels, scores, strict=True)
+        ],
+        float,
+    )
+
+
+def episodes_of(
+    times: np.ndarray, counts: np.ndarray, start: int, end: int, known: list[Episode]
+) -> list[Episode]:
+    ends, places = np.unique((times // MINUTE + 1) * MINUTE, return_inverse=True)
+    sums = np.stack([np.bincount(places, column) for column in counts.T], axis=1)
+    alarm = Alarm("", Series(ends, sums), MINUTE, [int(ends[0]) - MINUTE], known)
+    alarm.judge(start, end)
+    return [episode for episode in alarm.episodes if episode.alert.direction == "negative"]
+
+
+def plant(feed: Path, complaints: Path, runs: int, seed: int) -> None:
+    """Counts alone: planted complaints that share a word would be easier to find."""
+    with stored(feed) as store:
+        rows = [row for page in pages(store, Filter(counted=True), "time") for row in page.rows]
+    times = np.array([milliseconds(row.time or datetime.now(UTC)) for row in rows])
+    counts = counts_of([row.label for row in rows], [row.score or 0 for row in rows])
+    results = [
+        found
+        for line in complaints.read_bytes().splitlines()
+        if "label" in (found := json.loads(line))
+    ]
+    extra = counts_of([found["label"] for found in results], [found["score"] for found in results])
+    rng, first = np.random.default_rng(seed), times.min() // WEEK * WEEK + WEEK
+    weeks = (times.max() - first) // WEEK
+    inside = (times >= first) & (times < first + weeks * WEEK)
+    times, counts, last = times[inside], counts[inside], first + weeks * WEEK
+    daily = np.median(np.bincount((times - first) // DAY))
+    print(f"\n{PLANTED} real complaints over four hours, {extra[:, 1].mean():.0%} judged negative")
+    print(
+        "| Mentions a day | Caught | Median hours | Alerts a month without them |\n"
+        + "| --- " * 4
+        + "|"
+    )
+    for size in SIZES:
+        # Copies are moved by whole weeks, so the rhythm stays.
+        shifts = rng.choice(weeks, layers := int(np.ceil(size / daily)), replace=False) * WEEK
+        stacked = np.concatenate(
+            [first + (times - first + shift) % (weeks * WEEK) for shift in shifts]
+        )
+        taken = rng.random(len(stacked)) < size / daily / layers
+        own, values = stacked[taken], np.tile(counts, (layers, 1))[taken]
+        quiet, delays = episodes_of(own, values, 0, last, []), list[float]()
+        while len(delays) < runs:
+            start = int(rng.integers(first + 4 * WEEK, last - DAY))
+            if any(found.raised < start + DAY and start < found.last + 2 * DAY for found in quiet):
+                continue  # a real crisis is going on
+            added = start + rng.integers(PLANTED_MS, size=PLANTED)
+            both = (
+                np.concatenate([own, added]),
+                np.concatenate([values, rng.choice(extra, PLANTED)]),
+            )
+            known = [replace(found) for found in quiet if found.raised <= start]
+            raised = [
+                e.raised
+                for e in episodes_of(*both, start, start + PLANTED_MS + HOUR, known)
+                if e.raised > start
+            ]
+            delays.append((raised[0] - start) / HOUR if raised else np.nan)
+        caught, monthly = 1 - np.isnan(delays).mean(), len(quiet) / (weeks * 7 / 30.4)
+        print(
+            f"| {size:,} | {caught:.0%} of {runs} | {np.nanmedian(delays):.1f} | {monthly:.1f} |",
+            flush=True,
+        )
 
 
 def main(
+    test: Annotated[
+        bool, typer.Option(help="Use the held-out feeds, once a choice is made.")
+    ] = False,
     runs: int = 100,
-    windows: int = 20_000,
     seed: int = 0,
+    themes: Annotated[bool, typer.Option(help="Reasons by meaning, which takes longer.")] = True,
     data_dir: Path = Path("../shared/data"),
-    kept: Path | None = typer.Option(None, help="A file that keeps the scores between runs."),  # noqa: B008
 ) -> None:
-    pools = scored_pools(data_dir, kept)
-    means = (f"{name} {np.mean([s for _, s in found]):+.2f}" for name, found in pools.items())
-    print(f"Mean scores: {', '.join(means)}\n")
-    print("| Crisis | Caught in time | Median window | Runs with a second alert |")
-    print("| --- | --- | --- | --- |")
-    sound = True
-    for name, crisis in crises().items():
-        delays, repeats = [], 0
-        for run in range(runs):
-            length = ONSET + crisis.windows + AFTERMATH
-            found = alerts_of(crisis.feed, length, pools, seed * runs + run, crisis.exact)
-            after = [(at - ONSET + 1, direction) for at, direction in found if at >= ONSET]
-            delays += [at for at, way in after[:1] if way == "negative" and at <= crisis.within]
-            repeats += len(after) > 1
-        sound &= len(delays) >= 0.95 * runs
-        print(f"| {name} | {len(delays) / runs:.0%} | {median(delays or [0]):g} | {repeats} |")
-    print(f"\n| Quiet feed | Alerts in {windows:,} windows |\n| --- | --- |")
-    for name, feed in quiet_feeds().items():
-        false = len(list(alerts_of(feed, windows, pools, seed)))
-        sound &= false < max(windows / 10_000, 1)
-        print(f"| {name} | {false} |", flush=True)
-    raise typer.Exit(0 if sound else 1)
+    embed = Embedder() if themes else None
+    for name in HELD_OUT if test else CHOSEN_ON:
+        replay(name, scored_file(data_dir / "feeds" / f"{name}.jsonl.gz"), embed)
+    if runs:
+        feed = scored_file(data_dir / "feeds" / "megabus.jsonl.gz")
+        plant(feed, scored_file(data_dir / "complaints" / "dev.jsonl"), runs, seed)
 
 
 if __name__ == "__main__":

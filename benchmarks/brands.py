@@ -18,7 +18,7 @@ PUBLIC_SETS = ["sanders", "ru-sentirueval", "tr-telecom"]
 
 def verdict_rows(posts: Posts, results: Posts) -> list[tuple[str, str, str]]:
     """For each name: its true verdict, the model's, and the model's label for its post."""
-    rows = []
+    rows: list[Any] = []
     for post, result in zip(posts, results, strict=True):
         found = {target["term"]: target["label"] for target in result.get("targets", ())}
         rows += [

@@ -5,12 +5,13 @@ import json
 import logging
 import random
 import signal
+import sqlite3
 import subprocess
 import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from datetime import datetime
 from itertools import islice
 from pathlib import Path
@@ -22,15 +23,19 @@ from redis import Redis, RedisError
 
 from benchmarks.costly_records import cases, picture_server, prose_of
 from benchmarks.deployment import PATIENCE_SECONDS, Posts, mixed_records
+from benchmarks.postgresql import local_postgresql
+from moodstream.errors import StoreError
 from moodstream.feeds.terms import Terms
 from moodstream.feeds.unicode import readable
-from moodstream.records.trends import milliseconds
+from moodstream.records.trends import milliseconds, moment
+from moodstream.store.database import Store
+from moodstream.store.filters import Filter
+from moodstream.store.search import pages
 from moodstream.stream.kafka.clients import create_topics, new_producer, topic_reader
 from moodstream.stream.kafka.writer import Record, Writer
 from moodstream.stream.local.launcher import LocalServices, LocalWorker, local_services
 from moodstream.stream.local.processes import Service
 from moodstream.stream.settings import KafkaSettings
-from moodstream.stream.trends.windows import REACH
 
 TERM = "tomorrow"
 WIDTH_MS = 30_000
@@ -44,7 +49,7 @@ FREEZE_SECONDS = 9
 # How long nothing may change before the run ends: if all adds up, and if not.
 QUIET_SECONDS, GIVE_UP_SECONDS = 30, 300
 SECONDS_PER_FAULT = 120
-EDITED, LATE = 0.03, 0.03
+EDITED, LATE, DELETED, AGAIN = 0.03, 0.03, 0.01, 0.02
 
 
 def nasty_posts(data_dir: Path, url: str) -> Iterator[Posts]:
@@ -69,50 +74,64 @@ class Sent(NamedTuple):
 
 
 class Feed:
-    """Gives records their times, adds edits, and knows what each window must count."""
+    """Gives records their times, adds edits, deletes and repeats, and knows what must count."""
 
     def __init__(self, seed: int) -> None:
         self._rng, self._terms = random.Random(seed), Terms(TERM)
-        self._unedited: list[Sent] = []
-        self._counted_in: dict[str, int] = {}
-        self.edited, self.late = set[str](), 0
+        self._untouched: list[Sent] = []
+        self._times: dict[str, int] = {}
+        self.named, self.deleted, self.edited = set[str](), set[str](), set[str]()
+        self.rewritten, self.late = set[str](), 0
 
-    @property
-    def counts(self) -> Counter[int]:
-        return Counter(self._counted_in.values())
+    def counts(self, left_out: set[str]) -> Counter[int]:
+        times = (self._times[post_id] for post_id in self.named - left_out)
+        return Counter(time_ms // WIDTH_MS * WIDTH_MS for time_ms in times)
 
     def timed(self, share: list[tuple[str, bytes, bool]]) -> list[Sent]:
-        """Some come up to an hour late. Edits of recent posts gain or lose the term."""
+        """Some are backfills from up to two days before. Half of the edits take the term away."""
         rng, now, sent = self._rng, int(time.time() * 1000), []
         for post_id, value, good in share:
-            self.late += (late := rng.random() < LATE)
+            self._times[post_id] = now
+            if good and rng.random() < LATE:
+                self._times[post_id] = written = now - rng.randrange(2 * 86_400) * 1000
+                value = json.dumps(
+                    json.loads(value) | {"created_at": moment(written).isoformat()}
+                ).encode()
+                self.late += 1
             named = good and bool(self._terms.found_in(readable(json.loads(value)["text"])))
-            sent.append(Sent(post_id, value, now - late * rng.randrange(3_600_000), named))
-            self._unedited += sent[-1:] * good
-        self._unedited = [
-            s for s in self._unedited if now - s.published_ms < (REACH - 1) * WIDTH_MS
-        ]
-        # Half of the edits take the term away.
-        half, edited = round(EDITED * len(share) / 2), set[Sent]()
-        for wanted in (True, False):
-            pool = [s for s in self._unedited if s.names_term == wanted]
-            edited.update(rng.sample(pool, min(half, len(pool))))
-        self._unedited = [s for s in self._unedited if s not in edited]
-        for old in sorted(edited):
-            wanted = old.names_term
-            edit = {"id": old.id, "text": "Never mind" if wanted else f"See you {TERM}"}
-            sent.append(Sent(old.id, json.dumps(edit).encode(), now + 1, not wanted))
+            sent.append(Sent(post_id, value, now, named))
+            self._untouched += sent[-1:] * good
+        self.named.update(post.id for post in sent if post.names_term)
+        for old in (
+            *self._take(EDITED / 2 * len(share), True),
+            *self._take(EDITED / 2 * len(share), False),
+        ):
+            edit = {"id": old.id, "text": "Never mind" if old.names_term else f"See you {TERM}"}
+            sent.append(Sent(old.id, json.dumps(edit).encode(), now + 1, not old.names_term))
+            self.named ^= {old.id}
+            self.rewritten.add(old.id)
             self.edited.add(old.id)
-        for post in sent:
-            if post.names_term:
-                self._counted_in[post.id] = post.published_ms // WIDTH_MS * WIDTH_MS
-            else:
-                self._counted_in.pop(post.id, None)
+        for old in self._take(AGAIN * len(share), True):
+            sent.append(old._replace(published_ms=now + 1))
+            self.edited.add(old.id)
+        for old in self._take(DELETED * len(share), True):
+            delete = {"event": "delete", "payload": "1", "uri": old.id}
+            sent.append(Sent(old.id, json.dumps(delete).encode(), now + 1, False))
+            self.deleted.add(old.id)
         return sent
+
+    def _take(self, count: float, names_term: bool) -> list[Sent]:
+        pool = [post for post in self._untouched if post.names_term == names_term]
+        taken = set(self._rng.sample(pool, min(round(count), len(pool) // 3)))
+        self._untouched = [post for post in self._untouched if post not in taken]
+        return sorted(taken)
 
 
 class Faults:
-    def __init__(self, services: LocalServices, workers: list[LocalWorker], seed: int) -> None:
+    def __init__(
+        self, services: LocalServices, workers: list[LocalWorker], store: Path | Service, seed: int
+    ) -> None:
+        self._store = store
         self._services, self._workers, self._rng = services, workers, random.Random(seed)
         self._left: list[str] = []
         self.done, self.latest = Counter[str](), "no fault"
@@ -128,14 +147,21 @@ class Faults:
             "worker killed": lambda: _restart(worker, signal.SIGKILL),
             "worker terminated": lambda: _restart(worker, signal.SIGTERM),
             "worker frozen": lambda: _freeze(worker),
-            "model killed": lambda: _signal_model(worker, signal.SIGKILL),
-            "model hung": lambda: _signal_model(worker, signal.SIGSTOP),
+            "model killed": lambda: _signal_child(worker, "host.server", signal.SIGKILL),
+            "model hung": lambda: _signal_child(worker, "host.server", signal.SIGSTOP),
             "broker killed": lambda: _restart(kafka, signal.SIGKILL),
             "broker terminated": lambda: _restart(kafka, signal.SIGTERM),
             "Redis killed": lambda: _restart(redis, signal.SIGKILL),
             "Redis frozen": lambda: _freeze(redis),
             "cache corrupted": self._corrupt_cache,
+            "store's process killed": lambda: _signal_child(worker, "keeper", signal.SIGKILL),
         }
+        if isinstance(store := self._store, Path):
+            kinds["store locked"] = lambda: _lock(store)
+            kinds["store damaged"] = lambda: _damage(store)
+        else:
+            kinds["PostgreSQL crashed"] = lambda: _restart(store, signal.SIGQUIT)
+            kinds["PostgreSQL restarted"] = lambda: _restart(store, signal.SIGINT)
         self._left = self._left or self._rng.sample(list(kinds), len(kinds))
         self.latest = self._left.pop()
         kinds[self.latest]()
@@ -167,10 +193,34 @@ def _freeze(service: Service) -> None:
     service.process.send_signal(signal.SIGCONT)
 
 
-def _signal_model(worker: LocalWorker, number: int) -> None:
+def _signal_child(worker: LocalWorker, module: str, number: int) -> None:
     worker.wait_until_ready(PATIENCE_SECONDS)
     for child in psutil.Process(worker.process.pid).children():
-        child.send_signal(number)
+        with suppress(psutil.Error):
+            if module in " ".join(child.cmdline()):
+                child.send_signal(number)
+
+
+def _lock(file: Path) -> None:
+    with suppress(sqlite3.Error), closing(sqlite3.connect(file, timeout=60)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        time.sleep(FREEZE_SECONDS)
+
+
+def _damage(file: Path) -> None:
+    for part in (file, Path(f"{file}-wal")):
+        with suppress(OSError), part.open("r+b") as opened:
+            opened.write(b"damage" * (part.stat().st_size // 6))
+
+
+def store_faults(location: str, ids: set[str], feed: Feed) -> int:
+    """Posts that it lacks, has under the wrong term, or has words of though they are deleted."""
+    with suppress(StoreError), Store(location, create=False) as store:
+        rows = {row.id: row for page in pages(store, Filter(), "time") for row in page.rows}
+        named = {post_id for post_id, row in rows.items() if row.term}
+        worded = {post_id for post_id, row in rows.items() if row.text}
+        return len(ids ^ rows.keys()) + len(named ^ feed.named) + len(worded & feed.deleted)
+    return len(ids)
 
 
 async def run(
@@ -179,9 +229,10 @@ async def run(
     feed: Feed,
     faults: Faults,
     count: int,
+    location: str,
 ) -> bool:
     seen, wrong, windows = Counter[str](), set(), Counter[int]()
-    repeats_after = Counter[str]()
+    repeats_after, adverts = Counter[str](), set[str]()
     outputs = (settings.sentiment_topic, settings.errors_topic, settings.trends_topic)
 
     async def collect() -> None:
@@ -193,6 +244,8 @@ async def run(
                 elif "id" in output:
                     seen[post_id := output["id"]] += 1
                     repeats_after[faults.latest] += seen[post_id] > 1 + (post_id in feed.edited)
+                    if output.get("promotion", 0) >= 0.5:
+                        adverts.add(post_id)
                     if ("error" not in output) != records[post_id][1]:
                         wrong.add(post_id)
 
@@ -222,7 +275,7 @@ async def run(
         progressed, known = time.monotonic(), None
         while time.monotonic() - progressed < (
             QUIET_SECONDS
-            if len(seen) == len(records) and windows == feed.counts
+            if len(seen) == len(records) and windows == feed.counts(adverts - feed.rewritten)
             else GIVE_UP_SECONDS
         ):
             if known != (known := (seen.total(), sum(windows.values()))):
@@ -231,15 +284,18 @@ async def run(
             await asyncio.sleep(1)
         collecting.cancel()
     lost, repeats = len(records.keys() - seen.keys()), repeats_after.total()
-    miscounted = len((windows - feed.counts) + (feed.counts - windows))
+    counts = feed.counts(adverts - feed.rewritten)
+    miscounted = len((windows - counts) + (counts - windows))
+    in_store = store_faults(location, {name for name, (_, good) in records.items() if good}, feed)
     for kind, times in sorted(faults.done.items()):
         print(f"{kind} x{times}: {repeats_after[kind]:,} repeats before the next fault")
-    print(f"{len(records):,} records in, {feed.late:,} late, and {len(feed.edited):,} edits")
+    print(f"{len(records):,} records in, {feed.late:,} late, {len(feed.edited):,} sent again")
     print(f"{lost} lost, {repeats:,} repeats ({repeats / len(records):.2%})")
     print(f"{len(wrong)} good posts got an error, or bad ones a result")
-    print(f"{feed.counts.total():,} posts name {TERM!r}, and its windows count {windows.total():,}")
-    print(f"{miscounted} of {len(feed.counts)} windows have a wrong count")
-    return not lost and not wrong and not miscounted
+    print(f"{counts.total():,} posts count for {TERM!r}, and its windows count {windows.total():,}")
+    print(f"{miscounted} of {len(counts)} windows have a wrong count")
+    print(f"{len(feed.deleted):,} deletes; {in_store} posts are missing or wrong in the store")
+    return not lost and not wrong and not miscounted and not in_store
 
 
 def main(
@@ -248,6 +304,7 @@ def main(
     reposts: float = 0.1,
     seed: int = 0,
     model_timeout_seconds: int = 15,
+    postgresql: bool = False,
     data_dir: Path = Path("../shared/data"),
 ) -> None:
     logging.getLogger("aiokafka").setLevel(logging.CRITICAL)  # it logs each failed connection
@@ -264,7 +321,10 @@ def main(
         services = stack.enter_context(local_services(folder))
         settings = KafkaSettings(brokers=services.brokers)
         asyncio.run(create_topics(settings, settings.topics))
+        server = stack.enter_context(local_postgresql()) if postgresql else None
+        location = server.new_database() if server else str(folder / "posts.sqlite")
         given = SETTINGS | {
+            "store": location,
             "brokers": services.brokers,
             "redis_url": services.redis_url,
             "terms": TERM,
@@ -278,7 +338,14 @@ def main(
         for worker in workers:
             worker.wait_until_ready(PATIENCE_SECONDS)
         sound = asyncio.run(
-            run(settings, chosen, Feed(seed), Faults(services, workers, seed), faults)
+            run(
+                settings,
+                chosen,
+                Feed(seed),
+                Faults(services, workers, server or Path(location), seed),
+                faults,
+                location,
+            )
         )
     raise typer.Exit(0 if sound else 1)
 

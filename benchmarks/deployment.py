@@ -99,6 +99,7 @@ def running_worker(**settings: object) -> Iterator[tuple[KafkaSettings, LocalWor
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         services = stack.enter_context(local_services(folder))
         addresses = {"brokers": services.brokers, "redis_url": services.redis_url}
+        settings.setdefault("store", folder / "posts.sqlite")
         worker = LocalWorker(folder / "worker.log", settings | addresses)
         stack.callback(worker.stop)
         worker.start()

@@ -46,7 +46,7 @@ def untrained_network(dtype: torch.dtype, *, toy: bool = False) -> tuple[PostNet
         name: TagHead(features, fusion.width, len(tag["classes"]))
         for name, tag in parts["tags"].items()
     }
-    heads["targets"] = TargetHead(features, fusion, 3, parts.get("from_post", False))
+    heads["targets"] = TargetHead(features, fusion, 3, parts["from_post"])
     counts = [len(scenes) for scenes in parts["gate"]["scenes"].values()]
     gate = Gate(counts, tower.config.hidden_size, parts["gate"]["reach"])
     return PostNetwork(TextEncoder(text), vision, mlfc, heads, dtype, gate), size
