@@ -184,7 +184,7 @@ class Builder:
         )
         now = themes.count_themes(store, embed, found, texts, embedded)
         before = themes.count_themes(store, embed, found, earlier, embedded // 2)
-        return [
+        counted = [
             Theme(
                 name,
                 posts,
@@ -196,6 +196,7 @@ class Builder:
                 found.names, now.posts, found.examples, before.posts, strict=True
             )
         ]
+        return sorted(counted, key=lambda theme: -theme.posts)
 
     def whole(self, source: str, embed: Embedder) -> Report:
         report = self.figures(source)

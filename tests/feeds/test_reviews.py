@@ -5,14 +5,14 @@ import json
 from datetime import date
 
 import pytest
+from moodstream.report.dating import date_in
+from moodstream.report.scored import of_row
 
 from moodstream.feeds.dates import read_date
 from moodstream.feeds.events import parse_events
 from moodstream.feeds.files.reader import PostFile
 from moodstream.feeds.limits import FeedOptions
 from moodstream.feeds.posts import Post
-from moodstream.report.dating import date_in
-from moodstream.report.scored import of_row
 from moodstream.stream.tabular import titles
 
 
@@ -28,6 +28,7 @@ def posts_of(content, name="reviews.csv", **columns):
     [
         ("Rating,Title,Review\n1,A scam,Got it\n5,Fine,\n4,,\n", {}, ["A scam\nGot it", "Fine"]),
         ("Review Title,Review Text\nA scam,Got it\n", {}, ["A scam\nGot it"]),
+        ("title,review\nA scam,Got it\n", {}, ["A scam\nGot it"]),
         ("title,comment\nWorst fails of May,Lovely\n", {}, ["Lovely"]),
         ("rating,title,review\n1,A scam,Got it\n", {"text": "review"}, ["Got it"]),
         ("Subject,Says\nHelp,It broke\n", {"text": "[subject, says]"}, ["Help\nIt broke"]),

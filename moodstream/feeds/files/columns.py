@@ -46,7 +46,7 @@ HEADERS = {
     **dict.fromkeys(TAG_FIELDS, ()),
 }
 _ALSO_IN_META = ("label", *TAG_FIELDS, *ORIGIN_FIELDS)
-# A `title` is the writer's own beside a rating. Elsewhere it may be that of a video or a product.
+# A `title` is the writer's own beside a rating or a review. Elsewhere it may be a video's.
 _RATINGS = {"rating", "stars", "star_rating", "review_rating"}
 _TITLES = ("review_title", "review_headline", "title", "headline")
 _SEVERAL = re.compile(r"\s*\[(.+,.+)\]\s*")
@@ -93,7 +93,7 @@ class Columns:
         """The columns whose words come before the text's: those chosen, or a review's title."""
         keys, names = [*map(column_key, header)], self._leading
         if names is None:
-            rated = not _RATINGS.isdisjoint(keys)
+            rated = "review" in keys or not _RATINGS.isdisjoint(keys)
             names = [n for n in _TITLES if n in keys and (rated or n.startswith("review"))][:1]
         return [keys.index(name) for name in names if name in keys]
 

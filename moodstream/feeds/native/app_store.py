@@ -43,6 +43,6 @@ def read(fields: Fields, options: FeedOptions) -> Iterator[Fields]:
 def _reviews(fields: Fields) -> list[Fields]:
     data = fields.get("data", fields)
     items = data if isinstance(data, list) else [data]
-    return [
-        i for i in items if isinstance(i, dict) and i.get("type") == _TYPE and "attributes" in i
-    ]
+    items = [item for item in items if isinstance(item, dict) and "attributes" in item]
+    # A page holds one type, so an item that spells it otherwise is a review too.
+    return items if any(item.get("type") == _TYPE for item in items) else []
