@@ -1,17 +1,21 @@
 """Alerts on real feeds with default settings, and crises planted in one of them."""
 
-import json
+import re
+from collections.abc import Collection
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import numpy as np
 import typer
 
+from benchmarks.deployment import Posts, moodstream, read_posts
 from benchmarks.feeds import CHOSEN_ON, HELD_OUT, scored_file, stored
 from moodstream.analysis.alarm import Alarm, Episode
+from moodstream.analysis.copies import own_words
 from moodstream.analysis.series import DAY, HOUR, MINUTE, WEEK, Series
+from moodstream.analysis.spreading import USUAL_POSTS, spreading_at
 from moodstream.feeds.unicode import printable
 from moodstream.models.embedding.embedder import Embedder
 from moodstream.records.trends import milliseconds
@@ -40,12 +44,11 @@ def replay(name: str, file: Path, embed: Embedder | None) -> None:
             )
         negative = sum(kept.alert.direction == "negative" for kept in found)
         print(f"\n{name}: {(last - first) / DAY / 30.4:.1f} months, {negative} negative alerts")
-        days = {f"{kept.alert.start:%Y-%m-%d}" for kept in found}
-        print(
-            ", ".join(
-                f"{day} {'alerts' if day in days else 'MISSED'}" for day in INCIDENTS.get(name, ())
-            )
-        )
+        for day in INCIDENTS.get(name, ()):
+            # The feeds' clocks and the incidents' days may be of different zones.
+            begin = datetime.fromisoformat(day).replace(tzinfo=UTC) - timedelta(hours=8)
+            after = (kept.alert.end for kept in found if kept.alert.end >= begin)
+            print(f"The first alert for {day}: {min(after, default=None)}")
         for kept in found:
             alert = with_reasons(store, embed, kept)
             hours = (alert.end - (alert.since or alert.start)).total_seconds() / 3600
@@ -71,68 +74,98 @@ def counts_of(labels: list[str], scores: list[float]) -> np.ndarray:
 
 
 def episodes_of(
-    times: np.ndarray, counts: np.ndarray, start: int, end: int, known: list[Episode]
+    times: np.ndarray,
+    counts: np.ndarray,
+    start: int,
+    end: int,
+    known: list[Episode],
+    spreading: Collection[int] = (),
 ) -> list[Episode]:
     ends, places = np.unique((times // MINUTE + 1) * MINUTE, return_inverse=True)
     sums = np.stack([np.bincount(places, column) for column in counts.T], axis=1)
     alarm = Alarm("", Series(ends, sums), MINUTE, [int(ends[0]) - MINUTE], known)
-    alarm.judge(start, end)
+    alarm.judge(start, end, spreading)
     return [episode for episode in alarm.episodes if episode.alert.direction == "negative"]
 
 
-def plant(feed: Path, complaints: Path, runs: int, seed: int) -> None:
-    """Counts alone: planted complaints that share a word would be easier to find."""
-    with stored(feed) as store:
+class Feed(NamedTuple):
+    times: np.ndarray
+    counts: np.ndarray
+    texts: np.ndarray
+
+    def part(self, chosen: np.ndarray) -> "Feed":
+        return Feed(*(column[chosen] for column in self))
+
+
+def real_weeks(file: Path) -> Feed:
+    with stored(file) as store:
         rows = [row for page in pages(store, Filter(counted=True), "time") for row in page.rows]
-    times = np.array([milliseconds(row.time or datetime.now(UTC)) for row in rows])
+    times = np.array([milliseconds(row.time) for row in rows if row.time])
     counts = counts_of([row.label for row in rows], [row.score or 0 for row in rows])
-    results = [
-        found
-        for line in complaints.read_bytes().splitlines()
-        if "label" in (found := json.loads(line))
-    ]
-    extra = counts_of([found["label"] for found in results], [found["score"] for found in results])
-    rng, first = np.random.default_rng(seed), times.min() // WEEK * WEEK + WEEK
-    weeks = (times.max() - first) // WEEK
-    inside = (times >= first) & (times < first + weeks * WEEK)
-    times, counts, last = times[inside], counts[inside], first + weeks * WEEK
-    daily = np.median(np.bincount((times - first) // DAY))
-    print(f"\n{PLANTED} real complaints over four hours, {extra[:, 1].mean():.0%} judged negative")
-    print(
-        "| Mentions a day | Caught | Median hours | Alerts a month without them |\n"
-        + "| --- " * 4
-        + "|"
-    )
+    feed = Feed(times, counts, np.array([row.text for row in rows], object))
+    return feed.part((times.min() // WEEK < times // WEEK) & (times // WEEK < times.max() // WEEK))
+
+
+def resized(feed: Feed, daily: int, rng: np.random.Generator) -> Feed:
+    """Thinned, or stacked with copies that are moved by whole weeks, so that the rhythm stays."""
+    first, weeks = feed.times.min() // WEEK * WEEK, len(np.unique(feed.times // WEEK))
+    ratio = daily / np.median(np.bincount((feed.times - first) // DAY))
+    shifts = rng.choice(weeks, layers := int(np.ceil(ratio)), replace=False) * WEEK
+    times = first + (feed.times - first + shifts[:, None]).ravel() % (weeks * WEEK)
+    stacked = Feed(times, np.tile(feed.counts, (layers, 1)), np.tile(feed.texts, layers))
+    return stacked.part(rng.random(len(times)) < ratio / layers)
+
+
+def judged(posts: Posts) -> Feed:
+    """With the model's verdicts, whatever they are."""
+    texts = [post["text"] for post in posts]
+    results = moodstream("score", "-", posts=[{"text": text} for text in texts])
+    counts = counts_of([found["label"] for found in results], [found["score"] for found in results])
+    return Feed(np.zeros(len(texts), int), counts, np.array(texts, object))
+
+
+def hours_to_alert(feed: Feed, start: int, known: list[Episode]) -> float:
+    end = start + PLANTED_MS + HOUR
+    recent = feed.part((feed.counts[:, 1] > 0) & (feed.times < end))
+    recent = recent.part(np.argsort(recent.times)[-2 * USUAL_POSTS :])
+    originals = {tuple(own_words(text)): at for at, text in [*enumerate(recent.texts)][::-1]}
+    recent = recent.part(np.sort([*originals.values()]))
+    spreading = recent.times[spreading_at(recent.times, recent.texts.tolist())]
+    steps = (spreading[spreading > start] // MINUTE + 1) * MINUTE
+    found = episodes_of(feed.times, feed.counts, start, end, known, steps.tolist())
+    return next(((e.raised - start) / HOUR for e in found if e.raised > start), np.nan)
+
+
+def plant(real: Feed, kinds: dict[str, list[Feed]], runs: int, seed: int) -> None:
+    rng = np.random.default_rng(seed)
+    print("\n| Mentions a day | Complaints | Caught | Median hours |\n" + "| --- " * 4 + "|")
     for size in SIZES:
-        # Copies are moved by whole weeks, so the rhythm stays.
-        shifts = rng.choice(weeks, layers := int(np.ceil(size / daily)), replace=False) * WEEK
-        stacked = np.concatenate(
-            [first + (times - first + shift) % (weeks * WEEK) for shift in shifts]
-        )
-        taken = rng.random(len(stacked)) < size / daily / layers
-        own, values = stacked[taken], np.tile(counts, (layers, 1))[taken]
-        quiet, delays = episodes_of(own, values, 0, last, []), list[float]()
-        while len(delays) < runs:
-            start = int(rng.integers(first + 4 * WEEK, last - DAY))
-            if any(found.raised < start + DAY and start < found.last + 2 * DAY for found in quiet):
-                continue  # a real crisis is going on
-            added = start + rng.integers(PLANTED_MS, size=PLANTED)
-            both = (
-                np.concatenate([own, added]),
-                np.concatenate([values, rng.choice(extra, PLANTED)]),
-            )
-            known = [replace(found) for found in quiet if found.raised <= start]
-            raised = [
-                e.raised
-                for e in episodes_of(*both, start, start + PLANTED_MS + HOUR, known)
-                if e.raised > start
-            ]
-            delays.append((raised[0] - start) / HOUR if raised else np.nan)
-        caught, monthly = 1 - np.isnan(delays).mean(), len(quiet) / (weeks * 7 / 30.4)
-        print(
-            f"| {size:,} | {caught:.0%} of {runs} | {np.nanmedian(delays):.1f} | {monthly:.1f} |",
-            flush=True,
-        )
+        feed = resized(real, size, rng)
+        quiet = episodes_of(feed.times, feed.counts, 0, last := int(feed.times.max()), [])
+        for kind, pools in kinds.items():
+            delays = list[float]()
+            while len(delays) < runs:
+                start = int(rng.integers(feed.times.min() + 4 * WEEK, last - DAY))
+                if any(e.raised < start + DAY and start < e.last + 2 * DAY for e in quiet):
+                    continue  # a real crisis is going on
+                pool = pools[rng.integers(len(pools))]
+                extra = pool.part(rng.permutation(len(pool.times))[:PLANTED])
+                extra = extra._replace(times=start + rng.integers(PLANTED_MS, size=PLANTED))
+                both = Feed(*map(np.concatenate, zip(feed, extra, strict=True)))
+                known = [replace(found) for found in quiet if found.raised <= start]
+                delays.append(hours_to_alert(both, start, known))
+            caught = [delay for delay in delays if not np.isnan(delay)]
+            hours = f"{np.median(caught):.1f}" if caught else ""
+            print(f"| {size:,} | {kind} | {len(caught) / runs:.0%} | {hours} |", flush=True)
+
+
+def of_one_cause(file: Path) -> list[Feed]:
+    """A bank's customers, on each topic that is a fault."""
+    faults = [
+        post for post in read_posts(file) if re.search("declined|failed|twice", post["topic"])
+    ]
+    topics, every = np.array([post["topic"] for post in faults]), judged(faults)
+    return [every.part(topics == topic) for topic in np.unique(topics)]
 
 
 def main(
@@ -148,8 +181,11 @@ def main(
     for name in HELD_OUT if test else CHOSEN_ON:
         replay(name, scored_file(data_dir / "feeds" / f"{name}.jsonl.gz"), embed)
     if runs:
-        feed = scored_file(data_dir / "feeds" / "megabus.jsonl.gz")
-        plant(feed, scored_file(data_dir / "complaints" / "dev.jsonl"), runs, seed)
+        kinds = {
+            "Of all kinds": [judged(read_posts(data_dir / "complaints" / "dev.jsonl"))],
+            "Of one cause": of_one_cause(data_dir / "topics" / "banking77.jsonl.gz"),
+        }
+        plant(real_weeks(scored_file(data_dir / "feeds" / "megabus.jsonl.gz")), kinds, runs, seed)
 
 
 if __name__ == "__main__":

@@ -28,9 +28,10 @@ from moodstream.records.trends import Alert, Cause, Direction, moment
 
 SPANS = (15 * MINUTE, HOUR, 4 * HOUR, DAY, 3 * DAY, WEEK, 4 * WEEK)
 SPREADING_SPAN = DAY
-TO_RAISE, TO_RAISE_FOR_PRAISE, TO_LAST = 8.0, 13.0, 3.5
-LOOKS = 1.0
-FEWEST_POSTS = 8
+TO_RAISE, TO_RAISE_FOR_PRAISE, TO_LAST = 6.0, 13.0, 3.5
+# A short span has more chances to surprise, and one late bus can fill it.
+FOR_AN_HOUR, FOR_MINUTES = 6.0, 11.0
+FEWEST_POSTS, SMALL_CRISIS = 8, 20
 # In a large feed any change is beyond chance. Smaller ones than these are not worth a page.
 SMALLEST_SHIFT, SMALLEST_SURGE, SMALLEST_SURGE_IN_THE_SAME_MOOD = 0.15, 1.25, 2.5
 CALM_MS = 12 * HOUR
@@ -80,12 +81,14 @@ class Alarm:
 
     def _judge(self, direction: Direction, time: int, found: list[tuple[int, Comparison]]) -> None:
         latest = self._latest(direction)
-        is_open = bool(latest and latest.is_open(time))
+        is_open = bool(latest and self._goes_on(latest, time))
         bar = TO_RAISE if direction == "negative" else TO_RAISE_FOR_PRAISE
         for span, comparison in found:
             causes = self._causes(direction, span, comparison, bar)
             start = comparison.stretch.start
-            if latest and (is_open or start - span < latest.last):
+            if latest and (
+                is_open or start - span < latest.last or (causes and self._stayed(latest, start))
+            ):
                 if causes and start >= latest.last:
                     latest.last = time  # it was only less plain for a while
                 # A slow rise, or last week's crisis, must not hide a new one.
@@ -101,6 +104,18 @@ class Alarm:
             signs = (self._causes(direction, s, c, TO_LAST) for s, c in found if s <= longest)
             latest.last = time if any(signs) else latest.last
 
+    def _goes_on(self, episode: Episode, time: int) -> bool:
+        """A feed with dates alone is silent for a day, which is no sign of calm."""
+        is_silent = not self._series.between(episode.last, time - self._step)[POSTS]
+        return episode.is_open(time) or (is_silent and time - episode.last <= DAY + CALM_MS)
+
+    def _stayed(self, episode: Episode, until: int) -> bool:
+        """Whether the mood was still off in the days between its last sign and then."""
+        gap, sign = until - episode.last, 1 if episode.alert.direction == "positive" else -1
+        crisis = Stretch(episode.since, episode.last)
+        found = self._compare(gap, until, [crisis]) if HOUR <= gap <= WEEK else None
+        return bool(found and found.mood_surprise(sign) > TO_LAST)
+
     def _judge_spreading(self, time: int, crises: list[Stretch]) -> None:
         latest = self._latest("negative")
         if latest and time - SPREADING_SPAN - CALM_MS < latest.last:
@@ -115,12 +130,14 @@ class Alarm:
         column, (mood, usual_mood) = COLUMNS[direction], found.mood
         if found.now[column] < FEWEST_POSTS:
             return []
-        # A short span has more chances to be surprising by chance.
-        bar += LOOKS * math.log(4 * HOUR / min(span, DAY))
+        bar += FOR_MINUTES if span < HOUR else FOR_AN_HOUR if span == HOUR else 0
+        # To miss a crisis costs as much more as there are more people in it.
+        extra = (found.now[NEGATIVE] - found.expected_negative) * min(4 * HOUR / span, 1)
+        bar -= 1.5 * math.log(min(max(extra / SMALL_CRISIS, 1 / 3), 3))
         causes: list[Cause] = []
         shift = mood - usual_mood if direction == "positive" else usual_mood - mood
-        by_share = found.share_surprise(column)
-        if shift >= SMALLEST_SHIFT and by_share > bar:
+        by_mood = found.mood_surprise(1 if direction == "positive" else -1)
+        if shift >= SMALLEST_SHIFT and by_mood > bar:
             causes.append("mood")
         if direction == "positive":
             return causes
@@ -132,9 +149,12 @@ class Alarm:
         # More complaints among more posts of every kind is a busy day.
         is_flood = count >= SMALLEST_SURGE_IN_THE_SAME_MOOD * expected
         is_flood &= count > found.now[POSTS] / 2 and found.share_rise(NEGATIVE) > -0.1
-        is_angrier = by_share > bar / 4 and count >= SMALLEST_SURGE * expected
-        if (is_flood or is_angrier) and found.surge_surprise(given_the_others=not is_flood) > bar:
-            causes.append("surge")
+        is_angrier = by_mood > bar / 2 and count >= SMALLEST_SURGE * expected
+        if is_flood or is_angrier:
+            surprise = found.surge_surprise(given_the_others=not is_flood)
+            # In a large feed, it can move the mood beyond chance and yet by little.
+            if surprise > bar or (by_mood > bar and not causes):
+                causes.append("surge")
         return causes
 
     def _raise(self, direction: Direction, causes: list[Cause], found: Comparison) -> None:

@@ -27,8 +27,12 @@ USUAL_MS, LONGEST_MS = 4 * WEEK, 26 * WEEK
 FEWEST_BLOCKS, BLOCKS_WANTED, POSTS_WANTED = 3, 12, 200
 # A past with fewer posts than the first says nothing; nor, if it is under a day, than the second.
 FEWEST_POSTS, FEWEST_POSTS_OF_A_NEW_TERM = 5, 30
-# Until its own past says otherwise, a count is taken to vary by half, and a share by 8 points.
-PRIOR_BLOCKS, PRIOR_COUNT_VARIANCE, PRIOR_SHARE_CORRELATION = 2, 0.25, 0.025
+# Until its own past says otherwise, a count is taken to vary by half, and a mood by 0.15.
+PRIOR_BLOCKS, PRIOR_COUNT_VARIANCE, PRIOR_CORRELATION = 2, 0.25, 0.07
+# About that of a real verdict that is not neutral.
+CLEAR_SCORE = 0.83
+# In standard deviations.
+OUTLIER = 3.0
 _HOURS = np.arange(24 * 7 + 1) * HOUR
 
 
@@ -88,15 +92,18 @@ class Comparison(NamedTuple):
         """
         count, mean = float(self.now[NEGATIVE]), self.expected_negative
         expected = (self.usual[NEGATIVE] + 0.5) * self.shares
-        errors = self.blocks[:, NEGATIVE] - expected
+        errors = _clipped(self.blocks[:, NEGATIVE] - expected, expected, self.blocks)
         if given_the_others:
             others = self.blocks[:, POSTS] - self.blocks[:, NEGATIVE]
             # What the negative posts would be off by, if they followed the others in full.
             odds = (self.usual[NEGATIVE] + 0.5) / (others.sum() + 0.5)
-            moves = odds * others - expected
+            moves = _clipped(odds * others - expected, expected, self.blocks)
             following = min(max(errors @ moves / (moves @ moves + expected.mean()), 0), 1)
             errors -= following * moves
-            mean += following * (odds * (self.now[POSTS] - count + 0.5) - mean)
+            move = odds * (self.now[POSTS] - count + 0.5) - mean
+            # The past says nothing of a larger move than it has had, so that is followed in full.
+            known = min(move, OUTLIER * math.sqrt(mean * (moves @ moves / expected.sum() + 1)))
+            mean += following * known + move - known
         if count <= mean:
             return 0
         prior = PRIOR_BLOCKS * (1 + PRIOR_COUNT_VARIANCE * mean)
@@ -105,24 +112,48 @@ class Comparison(NamedTuple):
         tail = (count + size) * math.log((count + size) / (mean + size))
         return float(count * math.log(count / mean) - tail)
 
-    def share_surprise(self, column: int) -> float:
-        """Of so large a share of NEGATIVE or POSITIVE posts, whatever their number."""
-        count, posts, usual = float(self.now[column]), float(self.now[POSTS]), self.usual
-        share = (usual[column] + 1) / (usual[POSTS] + 2)
+    def mood_surprise(self, sign: int) -> float:
+        """Of so large a rise or fall in the mean score, whatever the number of posts.
+
+        A score counts as a part of a post that leans that way, so a binomial bounds its tail.
+        """
+
+        def leaning(counts: np.ndarray) -> np.ndarray:
+            return (counts[..., POSTS] + sign * counts[..., TOTAL]) / 2
+
+        count, posts, usual = float(leaning(self.now)), float(self.now[POSTS]), self.usual
+        share = float(leaning(usual) + 1) / (usual[POSTS] + 2)
         if count <= share * posts:
             return 0
-        sizes = self.blocks[self.blocks[:, POSTS] > 1]
-        squares = (sizes[:, column] - share * sizes[:, POSTS]) ** 2 / sizes[:, POSTS]
-        excess = (squares / (share * (1 - share)) - 1).sum()
-        prior_posts = PRIOR_BLOCKS * max(usual[POSTS] / len(self.blocks), 10)
-        correlation = max(excess, 0) + PRIOR_SHARE_CORRELATION * prior_posts
-        correlation /= (sizes[:, POSTS] - 1).sum() + prior_posts
+        blocks = self.blocks[self.blocks[:, POSTS] > 0]
+        # Scores vary less than they would if each were -1 or 1, and least where many are neutral.
+        square = CLEAR_SCORE**2 * (usual[NEGATIVE] + usual[POSITIVE] + 1) / (usual[POSTS] + 1)
+        within = max(1 - (1 - square) / (4 * share * (1 - share)), 0.25)
+        variances = blocks[:, POSTS] * share * (1 - share) * within
+        errors = _clipped(leaning(blocks) - share * blocks[:, POSTS], variances, blocks)
+        size = max(usual[POSTS] / len(blocks), 10)
+        # What moves an hour's mood mostly evens out over days.
+        evening = math.sqrt(min(4 * HOUR / (self.stretch.end - self.stretch.start), 1))
+        prior = PRIOR_BLOCKS * PRIOR_CORRELATION * evening * size
+        excess = (max((errors**2 / variances - 1).sum(), 0) + prior) / (len(blocks) + PRIOR_BLOCKS)
+        spread = 1 + excess * math.sqrt(max(posts / size, 1)) + posts / usual[POSTS]
         sides = (count, share), (posts - count, 1 - share)
-        deviance = sum(n * math.log(n / (posts * p)) for n, p in sides if n)
-        return deviance / (1 + (posts - 1) * (correlation + 1 / usual[POSTS]))
+        deviance = sum(n * math.log(n / (posts * p)) for n, p in sides if n > 0)
+        return float(deviance / (within * spread))
 
     def share_rise(self, column: int) -> float:
         return float(self.now[column] / self.now[POSTS] - self.usual[column] / self.usual[POSTS])
+
+
+def _clipped(errors: np.ndarray, variances: np.ndarray, blocks: np.ndarray) -> np.ndarray:
+    """Or one bad day would make a month seem so bursty that the next could not stand out.
+
+    Empty blocks set no scale, since a feed may have gaps, or dates without times.
+    """
+    deviations = np.sqrt(variances + 1)
+    usual = np.median(np.abs(errors / deviations)[blocks[:, POSTS] > 0])
+    most = OUTLIER * max(1.4826 * usual, 1) * deviations
+    return np.clip(errors, -most, most)
 
 
 def stretch_before(end: int, span: int) -> Stretch:

@@ -7,6 +7,7 @@ import numpy as np
 
 from moodstream.analysis.alarm import SPREADING_SPAN
 from moodstream.analysis.copies import own_words
+from moodstream.analysis.series import HOUR
 from moodstream.records.scored import key_of
 
 # Complaints that are compared with, and the most that are judged together.
@@ -17,7 +18,7 @@ TO_RAISE = 40
 
 
 def spreading_at(times: np.ndarray, texts: Sequence[str]) -> np.ndarray:
-    """Which complaints hold a word that many of the last day's have, and hardly any before.
+    """Which complaints hold a word that many of the latest have, and hardly any before.
 
     They are in order of time, with no copies.
     """
@@ -28,16 +29,20 @@ def spreading_at(times: np.ndarray, texts: Sequence[str]) -> np.ndarray:
     # Sorted by word and then by post, so that a search counts a word's posts in any range.
     word = np.unique(np.concatenate(words), return_inverse=True)[1] * len(texts)
     places = np.sort(word + posts)
-    first = np.searchsorted(times, times - SPREADING_SPAN, side="right")
-    first = np.maximum(first, np.arange(len(texts)) - USUAL_POSTS)[posts]
-    oldest = np.maximum(first - USUAL_POSTS, 0)
-    count = np.searchsorted(places, word + posts, "right") - np.searchsorted(places, word + first)
-    before = np.searchsorted(places, word + first) - np.searchsorted(places, word + oldest)
-    size, usual_size = posts - first + 1, first - oldest
-    ratio = count / size / ((before + 1) / (usual_size + 1))
-    is_new = (count >= FEWEST_POSTS) & (usual_size >= FEWEST_USUAL_POSTS)
-    is_new &= (count >= SMALLEST_SHARE * size) & (ratio >= SMALLEST_RATIO)
-    return np.unique(posts[is_new & (count * (np.log(ratio) - 1) > TO_RAISE)])
+    until_now, is_spreading = np.searchsorted(places, word + posts, "right"), False
+    # In a large feed, a day's complaints would hide it for hours.
+    for span in (4 * HOUR, SPREADING_SPAN):
+        first = np.searchsorted(times, times - span, side="right")
+        first = np.maximum(first, np.arange(len(texts)) - USUAL_POSTS)[posts]
+        oldest = np.maximum(first - USUAL_POSTS, 0)
+        until_then = np.searchsorted(places, word + first)
+        count, before = until_now - until_then, until_then - np.searchsorted(places, word + oldest)
+        size, usual_size = posts - first + 1, first - oldest
+        ratio = count / size / ((before + 1) / (usual_size + 1))
+        is_new = (count >= FEWEST_POSTS) & (usual_size >= FEWEST_USUAL_POSTS)
+        is_new &= (count >= SMALLEST_SHARE * size) & (ratio >= SMALLEST_RATIO)
+        is_spreading |= is_new & (count * (np.log(ratio) - 1) > TO_RAISE)
+    return np.unique(posts[is_spreading])
 
 
 @lru_cache(50_000)
