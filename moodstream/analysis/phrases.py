@@ -15,8 +15,9 @@ SMALLEST_RATIO = 2
 AGREEMENT = 0.75
 LONGEST_PHRASE_WORDS = 8
 # Words without a meaning of their own that a phrase needs: "on hold", "no refund", "logged out".
-_LEADING = {"no", "not", "on", "out", "never", "can't", "cannot", "won't", "doesn't", "without"}
-_LEADING |= {"sin", "sem", "não", "sans", "pas", "kein", "keine", "nicht", "non", "senza", "не"}
+_DENIALS = {"no", "not", "never", "can't", "cannot", "won't", "don't", "doesn't", "without"}
+_DENIALS |= {"sin", "sem", "não", "sans", "pas", "kein", "keine", "nicht", "non", "senza", "не"}
+_LEADING = {"on", "out", *_DENIALS}
 _TRAILING = {"out", "off", "up", "down", "back", "twice"}
 
 Stems = tuple[str, ...]
@@ -107,7 +108,11 @@ class Phrases:
         stop += stop < len(words) and words[stop].text in _TRAILING
         stems = [(first + at, words[at].stem) for at in range(start, stop)]
         holders = {at for at in places if all(word(at, o).stem == stem for o, stem in stems)}
-        return list(words[start:stop]), tuple(words[at].stem for at in kept), holders
+        # Denials vary in their words, and without one the phrase would say the opposite.
+        before = Counter(word(at, first + start - 1) for at in sorted(holders))
+        denials = Counter({found: n for found, n in before.items() if found.text in _DENIALS})
+        lead = [denials.most_common(1)[0][0]] if 2 * denials.total() > len(holders) else []
+        return [*lead, *words[start:stop]], tuple(words[at].stem for at in kept), holders
 
 
 def distinct(phrases: Iterable[Phrase]) -> Iterator[Phrase]:
@@ -139,10 +144,6 @@ def _placed_cores(found: Wording) -> Iterator[tuple[int, Stems]]:
 
 def _place(core: Stems, found: Wording) -> int:
     return next(at for at, other in _placed_cores(found) if other == core)
-
-
-def _ends(core: Stems) -> Stems:
-    return core[0], core[-1]
 
 
 def _joined(words: list[Word]) -> str:

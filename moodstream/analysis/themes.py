@@ -19,6 +19,9 @@ CENTRING = 0.8
 # Cosines, after that.
 SAME_THEME, BELONGS = 0.65, 0.25
 CANDIDATES = 20
+# Shares of a theme's posts: the least for a phrase of its name, and for the name to be typical.
+RAREST, TYPICAL = 0.04, 0.1
+VARIOUS = "various: "
 NO_THEME = -1
 
 Embed = Callable[[Sequence[str]], np.ndarray]
@@ -43,9 +46,10 @@ class Themes:
         """Names are words that are rare in the `others`, and in the other themes."""
         self._mean = CENTRING * vectors.mean(0) if posts else 0
         points = self._centred(vectors)
+        every = np.array([post.example.copies for post in posts], int)
         # Many copies of one text are news, but not as much as that many people's own words.
-        weights = np.array([1 + np.log(post.example.copies) for post in posts])
-        self._centres = _centres(points, weights)
+        weights = 1 + np.log(every)
+        self._centres = _centres(points, weights, every)
         self._shown = np.arange(len(self._centres))
         groups = self.of(vectors)
         wordings = [wording(post.example.text, terms) for post in posts]
@@ -62,10 +66,11 @@ class Themes:
             outside = Usual(
                 [*usual, *(wordings[at] for at in np.flatnonzero(groups != group).tolist())]
             )
-            capped = [min(count, FEWEST_POSTS) for count in copies]
+            # One much copied headline must not name a theme that is mostly other posts.
+            capped = [min(n, FEWEST_POSTS) if 5 * n >= sum(copies) else 1 for n in copies]
             phrases = Phrases([wordings[at] for at in members], capped, outside).best(CANDIDATES)
             fit = points[members] @ self._centres[group]
-            name, holders = self._name(phrases, self._centres[group], embed)
+            name, holders = self._name(phrases, capped, self._centres[group], embed)
             fit += [0.2 * (at in holders) + 0.1 * np.log(count) for at, count in enumerate(copies)]
             examples = telling([posts[at] for at in members], fit)
             if name := name or _opening(examples):
@@ -86,22 +91,30 @@ class Themes:
         return unit(vectors - self._mean)
 
     def _name(
-        self, phrases: list[Phrase], centre: np.ndarray, embed: Embed
+        self, phrases: list[Phrase], copies: list[int], centre: np.ndarray, embed: Embed
     ) -> tuple[str, set[int]]:
-        """The phrase that is both frequent and near in meaning, and a second that adds to it."""
-        if not phrases:
+        """Phrases that are frequent and near in meaning, until they have about three words."""
+
+        def share(holders: set[int]) -> float:
+            return sum(copies[at] for at in holders) / sum(copies)
+
+        if not (phrases := [phrase for phrase in phrases if share(phrase.posts) >= RAREST]):
             return "", set()
         fit = self._centred(embed([phrase.text for phrase in phrases])) @ centre
-        worth = np.maximum(fit, 0.01) * [
-            (phrase.merit / phrases[0].merit) ** 0.25 * (1.15 if phrase.stems[1:] else 1)
-            for phrase in phrases
-        ]
-        by_text = {phrase.text: value for phrase, value in zip(phrases, worth, strict=True)}
-        first, *rest = distinct(sorted(phrases, key=lambda phrase: -by_text[phrase.text]))
-        rest = [phrase for phrase in rest if len(phrase.posts) > 1]
-        chosen = [first, *(p for p in rest[:1] if by_text[p.text] > 0.6 * by_text[first.text])]
-        chosen = chosen[:1] if len(first.stems) > 2 else chosen
-        return ", ".join(phrase.text for phrase in chosen), {at for p in chosen for at in p.posts}
+        worth = {
+            phrase.text: max(near + 0.2, 0.01)
+            * phrase.merit**0.4
+            * (1.3 if phrase.stems[1:] else 1)
+            for phrase, near in zip(phrases, fit, strict=True)
+        }
+        first, *rest = distinct(sorted(phrases, key=lambda phrase: -worth[phrase.text]))
+        chosen = [first]
+        for phrase in (phrase for phrase in rest if len(phrase.posts) > 1):
+            words = sum(len(other.stems) for other in chosen)
+            if words < 3 and worth[phrase.text] > 0.2 * words * worth[first.text]:
+                chosen.append(phrase)
+        name, holders = ", ".join(p.text for p in chosen), {at for p in chosen for at in p.posts}
+        return name if share(holders) >= TYPICAL else f"{VARIOUS}{name}", holders
 
 
 def telling(posts: Sequence[Said], fit: Sequence[float] | np.ndarray) -> list[Example]:
@@ -118,7 +131,7 @@ def _opening(examples: list[Example]) -> str:
     return f"“{examples[0].text[:40].strip()}…”" if examples else ""
 
 
-def _centres(points: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def _centres(points: np.ndarray, weights: np.ndarray, copies: np.ndarray) -> np.ndarray:
     if not len(points):
         return points
     from sklearn.cluster import KMeans  # slow to import
@@ -136,4 +149,5 @@ def _centres(points: np.ndarray, weights: np.ndarray) -> np.ndarray:
         first, second = np.unravel_index(likeness.argmax(), likeness.shape)
         sums[first] += sums[second]
         sums = np.delete(sums, second, 0)
-    return unit(sums)
+    sizes = np.bincount((points @ unit(sums).T).argmax(1), copies, len(sums))
+    return unit(sums[sizes >= FEWEST_POSTS])

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 
+from moodstream.analysis.themes import VARIOUS
 from moodstream.report.data import Previous, Report, TermReport, Theme
 from moodstream.store.terms import ALL_POSTS
 
@@ -52,7 +53,7 @@ def _sentences(term: TermReport, has_rivals: bool) -> Iterator[str]:
             way = "rose" if change > 0 else "fell"
             shares = f"from {before.share_of_voice:.0%} to {term.share_of_voice:.0%}"
             yield f"Its share of voice {way} {shares}."
-    complaints = term.themes["negative"]
+    complaints = [t for t in term.themes["negative"] if not t.phrase.startswith(VARIOUS)]
     growing = [theme for theme in complaints if trend_of(theme, term) in ("new", "rising")]
     for theme in sorted(growing, key=lambda theme: (theme.previous_posts or 0) - theme.posts)[
         :MOST_THEMES

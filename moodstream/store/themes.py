@@ -11,7 +11,7 @@ from sqlalchemy import Connection
 from moodstream.analysis.excerpts import EXCERPT_CHARS, excerpt
 from moodstream.analysis.phrases import Phrases, Usual, distinct
 from moodstream.analysis.series import WEEK
-from moodstream.analysis.themes import EXAMPLES, NO_THEME, Said, Themes, telling
+from moodstream.analysis.themes import EXAMPLES, NO_THEME, VARIOUS, Said, Themes, telling
 from moodstream.analysis.words import wording
 from moodstream.feeds.terms import Terms
 from moodstream.models.embedding.embedder import Embedder
@@ -175,7 +175,7 @@ def explain(store: Store, embed: Embedder | None, alert: Alert) -> None:
     # The words that stand out across all its posts come first: they say what has happened.
     leading = [*distinct(phrases.best(4 * ALERT_PHRASES))][:ALERT_PHRASES]
     first = [phrase.text for phrase in leading[: 2 if names else None]]
-    names = [name for name in names if not any(text in name for text in first)]
+    names = [name for name in names if not any(text in name for text in (*first, VARIOUS))]
     alert.phrases = [*first, *names][:ALERT_PHRASES]
     fit = np.log(copies) + [
         sum(at in p.posts for p in leading) + abs(shown[at].example.score or 0)
