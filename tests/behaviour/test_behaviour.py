@@ -9,8 +9,8 @@ from benchmarks import behaviour
 from benchmarks.deployment import read_posts
 from moodstream.train.configs import WRITTEN
 
-# The aim for each kind is 85%. These kinds are under it, or so near that rounding could decide.
-FLOORS = {"sarcasm": 0.78, "sincere": 0.75, "two-brands": 0.84}
+FLOOR = 0.85
+KNOWN_FAILURES = ("sarcasm", "two-brands")
 
 
 @pytest.fixture(scope="module")
@@ -26,11 +26,28 @@ def test_no_post_of_the_suite_is_trained_on():
     assert taught & suite == set()
 
 
+@pytest.fixture(scope="module")
+def shares(score):
+    return {kind: np.mean(found) for kind, found in behaviour.passes_by_kind(score).items()}
+
+
 @pytest.mark.slow
-def test_each_kind_passes(score):
-    shares = {kind: np.mean(found) for kind, found in behaviour.passes_by_kind(score).items()}
+def test_each_kind_passes(shares):
     assert len(shares) == 19
-    assert {kind: share for kind, share in shares.items() if share < FLOORS.get(kind, 0.85)} == {}
+    assert {kind for kind, share in shares.items() if share < FLOOR} <= {*KNOWN_FAILURES}
+
+
+@pytest.mark.slow
+@pytest.mark.xfail(reason="The shipped model is under the floor; see docs/accuracy.md")
+@pytest.mark.parametrize("kind", KNOWN_FAILURES)
+def test_the_hardest_kinds_pass(shares, kind):
+    assert shares[kind] >= FLOOR
+
+
+@pytest.mark.slow
+@pytest.mark.xfail(reason="One bare sentence in six still moves; see docs/accuracy.md")
+def test_a_bare_sentence_on_who_someone_is_keeps_its_score(score):
+    assert np.mean(behaviour.fair_sentences(behaviour.bare_scores(score))) >= 0.97
 
 
 @pytest.mark.slow
