@@ -6,6 +6,7 @@ import time
 import uuid
 from contextlib import nullcontext
 
+import psutil
 from aiokafka import TopicPartition
 from aiokafka.admin import RecordsToDelete
 from prometheus_client.parser import text_string_to_metric_families
@@ -152,6 +153,11 @@ class Deployment:
     def committed(self):
         offsets = self.admin(lambda admin: admin.list_consumer_group_offsets(self.group))
         return {tp.partition: found.offset for tp, found in offsets.items()}
+
+
+def model_processes(worker):
+    children = psutil.Process(worker.process.pid).children()
+    return [child for child in children if "host.server" in " ".join(child.cmdline())]
 
 
 def metric(worker, name, **labels):

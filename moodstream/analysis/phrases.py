@@ -109,8 +109,8 @@ class Phrases:
         stems = [(first + at, words[at].stem) for at in range(start, stop)]
         holders = {at for at in places if all(word(at, o).stem == stem for o, stem in stems)}
         # Denials vary in their words, and without one the phrase would say the opposite.
-        before = Counter(word(at, first + start - 1) for at in sorted(holders))
-        denials = Counter({found: n for found, n in before.items() if found.text in _DENIALS})
+        leads = Counter(word(at, first + start - 1) for at in sorted(holders))
+        denials = Counter({found: n for found, n in leads.items() if found.text in _DENIALS})
         lead = [denials.most_common(1)[0][0]] if 2 * denials.total() > len(holders) else []
         return [*lead, *words[start:stop]], tuple(words[at].stem for at in kept), holders
 

@@ -113,6 +113,8 @@ def _send(channel: BinaryIO, number: int, message: object) -> None:
 
 if __name__ == "__main__":
     end_with_parent(signal.SIGKILL)  # a process that hangs never sees its socket close
+    # Or importing joblib makes a semaphore, whose leak Python 3.14 reports as this process ends.
+    os.environ["JOBLIB_MULTIPROCESSING"] = "0"
     parent = socket.socket(fileno=int(sys.argv[1]))
     with suppress(EOFError, ConnectionError):
         serve(parent.makefile("rb"), parent.makefile("wb"), sys.argv[2])

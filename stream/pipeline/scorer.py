@@ -4,7 +4,7 @@ import hashlib
 import logging
 import traceback
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING, Self, get_args
+from typing import TYPE_CHECKING, Self
 
 import msgspec
 
@@ -14,8 +14,8 @@ from moodstream.feeds.events import Event, parse_events
 from moodstream.feeds.limits import FeedOptions
 from moodstream.feeds.media import MediaError
 from moodstream.feeds.posts import ORIGIN_FIELDS, Post, Rejected, Video, to_json
+from moodstream.feeds.tags import TAG_HEADS
 from moodstream.feeds.terms import Terms
-from moodstream.models.post.spec import TagName
 from moodstream.models.video.screen_words import new_passages
 from moodstream.records.results import Notice, Result, VideoResult, label_of, score_of
 from moodstream.stream.host.protocol import Job, Picture, Ready, Verdict
@@ -153,7 +153,7 @@ class Scorer:
             verdict, _ = await self._judge(Job(whole, (), targets.spans), None, {})
         if self._has_names(post):
             targets.add_to(result, verdict.targets)
-        for head in get_args(TagName) if is_video else ():
+        for head in TAG_HEADS if is_video else ():
             setattr(result, head, verdict.outputs.get(head, msgspec.UNSET))
 
     async def _judge(self, job: Job, video: Video | None, problems: dict[str, str]) -> Judged:

@@ -31,7 +31,7 @@ def test_overrides_are_typed_and_reach_interpolations():
 @pytest.mark.parametrize(
     ("name", "overrides", "cause"),
     [
-        ("nothing", [], "Packaged: default"),
+        ("nothing", [], "Packaged: base-size, default"),
         ("finetune", [], r"needs data\.mine\.train="),
         ("default", ["seed"], "key=value"),
         ("default", ["batch_sise=2"], "batch_sise"),

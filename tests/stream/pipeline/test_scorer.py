@@ -201,7 +201,7 @@ def test_a_model_that_is_short_of_cores_gets_its_time_and_one_that_spins_does_no
     monkeypatch.setattr(pipeline.settings, "model_timeout_seconds", 4)
     process = pipeline.model_process
     assert pipeline.one(images=[inline(SUNSHINE + b"starved")]).modalities == ["image"]
-    assert pipeline.model_process is process
+    assert pipeline.model_process == process
     assert pipeline.one(images=[inline(b"spin")]).code == "model_failed"
 
 

@@ -12,7 +12,7 @@ from aiokafka.admin import NewTopic
 from moodstream.errors import StartupError
 from moodstream.stream.kafka.clients import new_consumer
 from moodstream.stream.local.processes import free_port
-from tests.deployment import distinct_posts, metric, wait_for
+from tests.deployment import distinct_posts, metric, model_processes, wait_for
 
 
 def scored(worker):
@@ -58,7 +58,7 @@ def test_kill_9_in_mid_stream_loses_nothing(deployment, media_server):
 
 def test_a_hung_model_does_not_outlive_a_killed_worker(deployment):
     worker = deployment.start_worker()
-    (model,) = psutil.Process(worker.process.pid).children()
+    (model,) = model_processes(worker)
     model.suspend()
     worker.process.kill()
     with suppress(psutil.NoSuchProcess):
@@ -162,7 +162,7 @@ def test_a_worker_that_cannot_progress_turns_unhealthy_and_exits_uncommitted(
 def test_a_slow_batch_does_not_cost_the_worker_its_place_in_the_group(deployment):
     """Each poll's records take several times the stall limit, though posts keep finishing."""
     worker = deployment.start_worker(stall_seconds=7, batch_size=1, threads=1)
-    (model,) = psutil.Process(worker.process.pid).children()
+    (model,) = model_processes(worker)
     posts = [post | {"text": post["text"] * 8} for post in distinct_posts(200)]
     model.suspend()
     deployment.send(posts, partition=0)

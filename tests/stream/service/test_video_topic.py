@@ -1,25 +1,23 @@
-import psutil
-
-from tests.deployment import distinct_posts, metric, wait_for
+from tests.deployment import distinct_posts, metric, model_processes, wait_for
 from tests.pictures import inline
 from tests.recordings import REVIEW, TWO_BRANDS
 
 
-def model_processes(worker):
-    return sorted(child.cmdline()[-1] for child in psutil.Process(worker.process.pid).children())
+def model_roles(worker):
+    return sorted(child.cmdline()[-1] for child in model_processes(worker))
 
 
 def test_a_clip_on_posts_is_moved_scored_and_cached(deployment, media_server):
     worker, topics = deployment.start_worker(allowed_networks="127.0.0.1/32"), deployment.settings
     deployment.round_trip(distinct_posts(1))
-    assert model_processes(worker) == ["post"]
+    assert model_roles(worker) == ["post"]
 
     (sent,) = deployment.send([{"video": inline(REVIEW.read_bytes()), "meta": 1}], partition=0)
     place = f"{topics.posts_topic}:0:{sent.offset}"
     first = deployment.outputs_for([place])[place]
     assert (first["label"], first["cached"], first["meta"]) == ("negative", False, 1)
     assert "soup" in first["transcript"]
-    assert model_processes(worker) == ["post", "video"]
+    assert model_roles(worker) == ["post", "video"]
     assert metric(worker, "moodstream_posts_total", outcome="moved") == 1
 
     media_server.picture = REVIEW.read_bytes()
