@@ -1,6 +1,7 @@
 """Output for people and for pipes. Users' text never reaches a terminal as control codes."""
 
 import sys
+import threading
 from typing import Any, Never
 
 from rich.cells import cell_len
@@ -13,6 +14,9 @@ from moodstream.feeds.unicode import printable
 
 COLOURS = {"positive": "green", "negative": "red", "error": "yellow"}
 _WIDTHS = (19, 9, 7, 17)  # the first fits an id of X
+
+# Its own lock is for several processes, and on Python 3.14 starts one to watch over it.
+tqdm.set_lock(threading.RLock())
 
 
 def print_stderr(message: str) -> None:

@@ -2,6 +2,7 @@ rule_files: [../../deploy/prometheus/alerts.yml]
 
 tests:
   - name: a store that fails for longer than a restart
+    interval: 1m
     input_series:
       - series: 'moodstream_store_up{instance="a"}'
         values: 1 0 1 0 0 0 0 0
@@ -14,6 +15,7 @@ tests:
             exp_annotations: {summary: "The store of a fails, so its alerts wait."}
 
   - name: an output that Kafka keeps refusing
+    interval: 1m
     input_series:
       - series: 'moodstream_write_blocked_seconds{instance="a"}'
         values: 0+60x5
