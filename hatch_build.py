@@ -24,3 +24,5 @@ class LinkedFolders(BuildHookInterface):
                 link.symlink_to(f"../{name}")
             else:
                 build_data["force_include"][name] = f"moodstream/{name}"
+                # Or the plain file would be packed under the same name.
+                self.build_config.build_reserved_paths.add(f"moodstream/{name}")

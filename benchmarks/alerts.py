@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
@@ -45,10 +45,9 @@ def replay(name: str, file: Path, embed: Embedder | None) -> None:
         negative = sum(kept.alert.direction == "negative" for kept in found)
         print(f"\n{name}: {(last - first) / DAY / 30.4:.1f} months, {negative} negative alerts")
         for day in INCIDENTS.get(name, ()):
-            # The feeds' clocks and the incidents' days may be of different zones.
-            begin = datetime.fromisoformat(day).replace(tzinfo=UTC) - timedelta(hours=8)
-            after = (kept.alert.end for kept in found if kept.alert.end >= begin)
-            print(f"The first alert for {day}: {min(after, default=None)}")
+            noon = datetime.fromisoformat(day).replace(hour=12, tzinfo=UTC)
+            nearest = min((kept.alert.end for kept in found), key=lambda end: abs(end - noon))
+            print(f"The alert nearest to {day}: {nearest:%Y-%m-%d %H:%M}")
         for kept in found:
             alert = with_reasons(store, embed, kept)
             hours = (alert.end - (alert.since or alert.start)).total_seconds() / 3600

@@ -85,11 +85,19 @@ def new_producer(settings: KafkaSettings, **options: Any) -> AIOKafkaProducer:
     )
 
 
+class _Consumer(AIOKafkaConsumer):
+    async def stop(self) -> None:
+        """Just after an assignment has changed, aiokafka's fetcher swallows one cancellation."""
+        while self._fetcher and self._fetcher._fetch_task.cancel():
+            await asyncio.wait([self._fetcher._fetch_task], timeout=0.1)
+        await super().stop()
+
+
 def new_consumer(settings: KafkaSettings, *topics: str, **options: Any) -> AIOKafkaConsumer:
     defaults = {"enable_auto_commit": False, "auto_offset_reset": "earliest"}
     if topics:  # without any, each refresh would list the whole cluster
         defaults["metadata_max_age_ms"] = METADATA_AGE_MS
-    return AIOKafkaConsumer(
+    return _Consumer(
         *topics, **client_options(settings), isolation_level="read_committed", **defaults | options
     )
 

@@ -5,8 +5,9 @@ from types import SimpleNamespace
 import pytest
 from aiokafka import TopicPartition, errors
 
-from moodstream.stream.kafka.clients import _Admin
+from moodstream.stream.kafka.clients import _Admin, new_consumer
 from moodstream.stream.kafka.tls import client_context
+from tests.deployment import PATIENCE_SECONDS
 
 
 def committed_after(*codes):
@@ -35,3 +36,17 @@ def test_tls_checks_chains_and_names_on_every_python_alike():
     context = client_context()
     assert (context.verify_mode, context.check_hostname) == (ssl.CERT_REQUIRED, True)
     assert not context.verify_flags & ssl.VERIFY_X509_STRICT
+
+
+def test_a_consumer_stops_just_after_its_assignment_has_changed(deployment):
+    async def read_and_stop(turns):
+        async with asyncio.timeout(PATIENCE_SECONDS), new_consumer(deployment.settings) as consumer:
+            consumer.assign([TopicPartition(deployment.settings.posts_topic, 0)])
+            await consumer.getmany(timeout_ms=100)
+            consumer.unsubscribe()
+            for _ in range(turns):
+                await asyncio.sleep(0)
+        return consumer._fetcher._fetch_task.done()
+
+    deployment.create_topics()
+    assert all(asyncio.run(read_and_stop(turns)) for turns in range(8))
