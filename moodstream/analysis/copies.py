@@ -39,4 +39,4 @@ def own_words(text: str) -> list[str]:
 
 def sketch(words: list[str]) -> list[int]:
     """A MinHash: most texts that differ in a word or two share it."""
-    return sorted({zlib.crc32(word.encode()) for word in words})[:_SKETCH]
+    return sorted(map(zlib.crc32, map(str.encode, {*words})))[:_SKETCH]

@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, Self
 
@@ -257,9 +258,13 @@ def upsert(connection: Connection, table: Table, rows: list[dict[str, Any]]) -> 
         connection.execute(statement.on_conflict_do_update(index_elements=keys, set_=values), rows)
 
 
-def insert(connection: Connection, table: Table, rows: list[dict[str, Any]]) -> None:
+def insert(connection: Connection, table: sql.TableClause, rows: list[dict[str, Any]]) -> None:
+    """Through the driver: SQLAlchemy's work on each value is a fifth of storing a post."""
     if rows:
-        connection.execute(table.insert(), rows)
+        names, mark = [*rows[0]], "?" if is_sqlite(connection) else "%s"
+        columns, marks = ", ".join(f'"{name}"' for name in names), ", ".join([mark] * len(names))
+        statement = f"INSERT INTO {table.name} ({columns}) VALUES ({marks})"
+        connection.exec_driver_sql(statement, [*map(itemgetter(*names), rows)])
 
 
 def get_state(connection: Connection, name: str, default: Any = None) -> Any:

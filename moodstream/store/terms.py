@@ -21,6 +21,7 @@ def id_of_name(name: str) -> int:
     return key_of(term_key(name)) >> 16 or 1
 
 
+@lru_cache(10_000)
 def author_key(name: str) -> int:
     return key_of(term_key(name).lstrip("@"))
 

@@ -11,7 +11,7 @@ from sqlalchemy import Connection
 from sqlalchemy.dialects.postgresql import TSQUERY
 
 from moodstream.analysis.copies import words_of
-from moodstream.store.database import is_sqlite
+from moodstream.store.database import insert, is_sqlite
 from moodstream.store.query import Phrase, Query
 
 # PostgreSQL counts no further.
@@ -27,10 +27,7 @@ def add(connection: Connection, texts: Mapping[int, str]) -> None:
         return " ".join(f"'{word}':{at}" for at, word in enumerate(found, start=1))
 
     in_sqlite = is_sqlite(connection)
-    if rows := [{"rowid": number, "words": entry(text)} for number, text in texts.items()]:
-        connection.execute(
-            sql.text("INSERT INTO words (rowid, tokens) VALUES (:rowid, :words)"), rows
-        )
+    insert(connection, words, [{"rowid": at, "tokens": entry(text)} for at, text in texts.items()])
 
 
 def remove(connection: Connection, numbers: Collection[int]) -> None:

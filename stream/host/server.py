@@ -1,6 +1,7 @@
 """A model process: answers requests on an inherited socket, side by side, until its parent goes."""
 
 import ctypes
+import multiprocessing
 import os
 import pickle
 import signal
@@ -113,8 +114,8 @@ def _send(channel: BinaryIO, number: int, message: object) -> None:
 
 if __name__ == "__main__":
     end_with_parent(signal.SIGKILL)  # a process that hangs never sees its socket close
-    # Or importing joblib makes a semaphore, whose leak Python 3.14 reports as this process ends.
-    os.environ["JOBLIB_MULTIPROCESSING"] = "0"
+    # Nothing forks. With any other method, libraries' locks are reported as leaked at the end.
+    multiprocessing.set_start_method("fork")
     parent = socket.socket(fileno=int(sys.argv[1]))
     with suppress(EOFError, ConnectionError):
         serve(parent.makefile("rb"), parent.makefile("wb"), sys.argv[2])
