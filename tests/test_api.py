@@ -18,7 +18,7 @@ from moodstream.records.results import Moment
 from moodstream.stream.schemas import schema_of
 from tests.native import blob, every_form, jetstream, reddit, status
 from tests.pictures import SAMPLES, SUNSHINE, inline
-from tests.stream.trends.test_tally import burst
+from tests.stream.trends.test_closing import burst
 
 pytestmark = pytest.mark.slow
 

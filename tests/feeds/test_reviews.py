@@ -5,14 +5,14 @@ import json
 from datetime import date
 
 import pytest
-from moodstream.report.dating import date_in
-from moodstream.report.scored import of_row
 
 from moodstream.feeds.dates import read_date
 from moodstream.feeds.events import parse_events
 from moodstream.feeds.files.reader import PostFile
 from moodstream.feeds.limits import FeedOptions
 from moodstream.feeds.posts import Post
+from moodstream.importing.dating import date_in
+from moodstream.importing.scored_files import of_row
 from moodstream.stream.tabular import titles
 
 
