@@ -11,6 +11,12 @@ class Tally:
     scored: int = 0  # a model without a positive and a negative class gives no score
     total: float = 0
 
+    def add(self, other: "Tally") -> None:
+        for label, count in other.labels.items():
+            self.labels[label] = self.labels.get(label, 0) + count
+        self.scored += other.scored
+        self.total += other.total
+
     @property
     def posts(self) -> int:
         return sum(self.labels.values())

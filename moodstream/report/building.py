@@ -50,14 +50,15 @@ class Builder:
 
     def figures(self, source: str, *, quick: bool = False) -> Report:
         """If `quick`, a post counts in `posts` once for each of its terms."""
-        report, wanted = self.totals(source), self.wanted
+        wanted, notes = self.wanted, list[str]()
         with self._store.reading() as connection:
-            span = self._charted_span(connection, report)
+            span = self._charted_span(connection, notes)
             samples = [*map(moment, counts.some_times(connection, wanted))]
             periods = Periods([*map(moment, span or ())], samples, self._zone, self._period)
-            by_period = counts.tallies_between(
+            whole, by_period = counts.tallies_and_periods(
                 connection, wanted, [*map(milliseconds, periods.edges)]
             )
+            (report := self._with_previous(connection, source, whole)).notes = notes
             left_out = counts.left_out(connection, wanted)
             if not quick and len(self.terms) > 1:
                 report.posts = counts.count_posts(connection, wanted)
@@ -80,13 +81,12 @@ class Builder:
             own.left_out = dict(left_out[term])
         return report
 
-    def _charted_span(self, connection: Connection, report: Report) -> tuple[int, int] | None:
+    def _charted_span(self, connection: Connection, notes: list[str]) -> tuple[int, int] | None:
         """A few stray dates, far from all the others, are left outside."""
         wanted = self.wanted
         span = counts.extent(connection, wanted)
-        if not span or not (
-            usual := counts.extent(connection, wanted, int(report.posts * STRAY_SHARE))
-        ):
+        skipped = int(counts.count_rows(connection, wanted) * STRAY_SHARE)
+        if not span or not (usual := counts.extent(connection, wanted, skipped)):
             return span
         first, last = without_strays(*usual)
         if first <= span[0] and span[1] <= last:
@@ -94,7 +94,7 @@ class Builder:
         near = replace(wanted, since_ms=max(first, span[0]), until_ms=min(last, span[1]) + 1)
         outside = replace(wanted, until_ms=near.since_ms), replace(wanted, since_ms=near.until_ms)
         strays = sum(counts.count_posts(connection, side) for side in outside)
-        report.notes.append(
+        notes.append(
             f"Posts dated far from all others, which count only in the totals: {strays:,}."
         )
         return counts.extent(connection, near)
@@ -119,8 +119,12 @@ class Builder:
     def totals(self, source: str) -> Report:
         """Without periods, which are most of the work."""
         with self._store.reading() as connection:
-            whole = counts.tallies(connection, self.wanted)
-            before = counts.tallies(connection, self.before) if self.before else {}
+            return self._with_previous(connection, source, counts.tallies(connection, self.wanted))
+
+    def _with_previous(
+        self, connection: Connection, source: str, whole: dict[int, Tally]
+    ) -> Report:
+        before = counts.tallies(connection, self.before) if self.before else {}
         voices, earlier = (
             sum(tally.posts for tally in found.values()) for found in (whole, before)
         )

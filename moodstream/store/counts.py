@@ -33,11 +33,23 @@ def tallies_between(
     time, labels = verdicts.c.time_ms, get_state(connection, "labels", [])
     query = _by_term(connection, replace(wanted, since_ms=None, until_ms=None))
     query = query.where(time >= sql.bindparam("start"), time < sql.bindparam("end"))
-    first, last = wanted.since_ms or 0, wanted.until_ms or 2**62
+    first, last = wanted.span
     return [
         _tallies(connection, query, labels, start=max(start, first), end=min(end, last))
         for start, end in pairwise(edges)
     ]
+
+
+def tallies_and_periods(
+    connection: Connection, wanted: Filter, edges: Sequence[int]
+) -> tuple[dict[int, Tally], list[dict[int, Tally]]]:
+    """Of all, and between the edges, with each row read once."""
+    first, last = wanted.span
+    whole, *others = tallies_between(connection, wanted, [first, *edges, last])
+    for found in others:
+        for term, tally in found.items():
+            whole[term].add(tally)
+    return whole, others[:-1]
 
 
 def tallies_by(connection: Connection, wanted: Filter, field: Field, most: int) -> dict[str, Tally]:

@@ -20,6 +20,7 @@ from moodstream.store.terms import author_key, id_of_name
 # averages, and would treat a rare word, source or term as it does a common one.
 FEW = 5000
 REASONS = [reason.name or "" for reason in LeftOut]
+_NEVER = 2**62
 _ALL_FLAGS = range(2 * max(LeftOut))
 
 Condition = ColumnElement[bool]
@@ -47,6 +48,14 @@ class Filter:
     counted: bool = False  # only those that figures count
     left_out: Sequence[str] = ()  # only those left out for these reasons
     numbers: tuple[int, ...] | None = None
+
+    @property
+    def span(self) -> tuple[int, int]:
+        """The first time that it takes, and the first after. Any bound leaves out the undated."""
+        if self.since_ms is None and self.until_ms is None:
+            return UNDATED, _NEVER
+        end = _NEVER if self.until_ms is None else self.until_ms
+        return max(self.since_ms or 0, UNDATED + 1), end
 
     def conditions(self, connection: Connection, *, paged: bool = False) -> list[Condition]:
         """On `verdicts`. A `paged` query walks the index of its order until it has a page."""
@@ -78,10 +87,11 @@ class Filter:
             raise BadQuery(f"{unknown[0]!r} is none of the labels {', '.join(known or LABELS)}")
         labels = [choices[label.casefold()] for label in self.labels]
         yield verdicts.c.label.in_(labels or sorted(choices.values()))
-        if self.since_ms is not None or self.until_ms is not None:
-            yield verdicts.c.time_ms >= max(self.since_ms or 0, UNDATED + 1)
-        if self.until_ms is not None:
-            yield verdicts.c.time_ms < self.until_ms
+        first, end = self.span
+        if first > UNDATED:
+            yield verdicts.c.time_ms >= first
+        if end < _NEVER:
+            yield verdicts.c.time_ms < end
         if unknown := [name for name in self.feelings if name not in TAG_COLUMNS]:
             raise BadQuery(f"{unknown[0]!r} is none of the emotions {', '.join(TAG_COLUMNS)}")
         if bits := sum(1 << at for at, name in enumerate(TAG_COLUMNS) if name in self.feelings):
