@@ -305,13 +305,14 @@ def main(
     seed: int = 0,
     model_timeout_seconds: int = 15,
     postgresql: bool = False,
+    costly: bool = True,
     data_dir: Path = Path("../shared/data"),
 ) -> None:
     logging.getLogger("aiokafka").setLevel(logging.CRITICAL)  # it logs each failed connection
     stream = mixed_records(data_dir, seed, reposts)
     chosen = {post_id: (value, good) for post_id, value, good in islice(stream, records)}
     with ExitStack() as stack:
-        kinds = list(nasty_posts(data_dir, stack.enter_context(picture_server())))
+        kinds = list(nasty_posts(data_dir, stack.enter_context(picture_server()))) * costly
         for kind, posts in enumerate(kinds):
             for at, post in enumerate(posts):
                 # A kind's posts come together, and each kind in another fault's share.

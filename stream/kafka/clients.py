@@ -86,6 +86,14 @@ def new_producer(settings: KafkaSettings, **options: Any) -> AIOKafkaProducer:
 
 
 class _Consumer(AIOKafkaConsumer):
+    async def start(self) -> None:
+        """aiokafka leaves one that could not start open, and logs an error for it later."""
+        try:
+            await super().start()
+        except errors.KafkaError:
+            await self.stop()
+            raise
+
     async def stop(self) -> None:
         """Just after an assignment has changed, aiokafka's fetcher swallows one cancellation."""
         while self._fetcher and self._fetcher._fetch_task.cancel():

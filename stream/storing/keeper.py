@@ -174,5 +174,7 @@ async def _main() -> None:
 if __name__ == "__main__":
     end_with_parent(signal.SIGKILL)
     log_as_json()
+    # The writer gives up the GIL at each statement, and a chore would keep it for 5 ms each time.
+    sys.setswitchinterval(0.0003)
     logging.getLogger("aiokafka").setLevel(logging.CRITICAL)  # the worker reports on the broker
     uvloop.run(_main())

@@ -1,4 +1,5 @@
 import asyncio
+import socket
 import ssl
 from types import SimpleNamespace
 
@@ -7,6 +8,7 @@ from aiokafka import TopicPartition, errors
 
 from moodstream.stream.kafka.clients import _Admin, new_consumer
 from moodstream.stream.kafka.tls import client_context
+from moodstream.stream.settings import KafkaSettings
 from tests.deployment import PATIENCE_SECONDS
 
 
@@ -50,3 +52,15 @@ def test_a_consumer_stops_just_after_its_assignment_has_changed(deployment):
 
     deployment.create_topics()
     assert all(asyncio.run(read_and_stop(turns)) for turns in range(8))
+
+
+def test_a_consumer_that_cannot_start_is_closed():
+    async def start(address):
+        consumer = new_consumer(KafkaSettings(brokers=address))
+        with pytest.raises(errors.KafkaConnectionError):
+            await consumer.start()
+        return consumer._closed
+
+    with socket.socket() as unheard:
+        unheard.bind(("127.0.0.1", 0))
+        assert asyncio.run(start(f"127.0.0.1:{unheard.getsockname()[1]}"))
