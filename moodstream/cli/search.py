@@ -32,9 +32,9 @@ from moodstream.feeds.row_files import ROW_SUFFIXES, check_output, write_rows
 from moodstream.feeds.unicode import printable
 from moodstream.models.embedding.embedder import Embedder
 from moodstream.store.categories import categorise_all
-from moodstream.store.corrections import LABELLED_FIELDS, labelled
 from moodstream.store.database import Store
 from moodstream.store.filters import Filter
+from moodstream.store.labelled import LABELLED_FIELDS, labelled
 from moodstream.store.search import Mention, Sort, pages
 from moodstream.store.terms import find_terms
 from moodstream.stream.settings import StoreSettings

@@ -107,6 +107,13 @@ _TaggedPost: Any = msgspec.defstruct(
 class LabelledPost(_TaggedPost, Post):
     label: str | int | None = None
     back_translation: str | None = None
+    # Beside a correction: a post that the model judged alike, and that nobody corrected.
+    peer_text: str | None = None
+    peer_term: str | None = None
+    peer_label: str | None = None
+
+
+PEER_FIELDS = ("peer_text", "peer_term", "peer_label")
 
 
 class Deleted(msgspec.Struct, kw_only=True):

@@ -1,22 +1,15 @@
 """A person's word on a verdict. It outlasts a repeat, an edit and a new model."""
 
-from collections.abc import Iterable, Iterator
-from typing import Any
-
 import sqlalchemy as sql
 from sqlalchemy import Connection
 
 from moodstream.errors import BadQuery
-from moodstream.feeds.terms import Terms
-from moodstream.feeds.unicode import readable
 from moodstream.records.scored import LABELS, key_of, storable
 from moodstream.store.database import get_state, upsert
 from moodstream.store.schema import corrections, posts, verdicts
 from moodstream.store.search import Mention, mentions_of
-from moodstream.store.terms import find_terms, id_of_name, spellings_of
+from moodstream.store.terms import find_terms
 from moodstream.store.verdicts import Changes, model_verdicts, replace_verdicts
-
-LABELLED_FIELDS = ["id", "text", "lang", "label", "targets"]
 
 
 def correct(
@@ -52,27 +45,3 @@ def correct(
     replace_verdicts(connection, model_verdicts(connection, [own[chosen]]), changes)
     changes.save()
     return mentions_of(connection, [own[chosen]])[own[chosen], chosen]
-
-
-def labelled(connection: Connection, rows: Iterable[Mention]) -> Iterator[dict[str, Any]]:
-    """Corrected rows as posts for `evaluate` and `train`. Only what a person said is a label."""
-    found: dict[str, dict[str, Any]] = {}
-    for row in rows:
-        if (
-            text := "\n".join(filter(None, (row.text, row.media_text)))
-        ) and row.left_out != "irrelevant":
-            post = found.setdefault(
-                row.id, dict.fromkeys(LABELLED_FIELDS) | {"id": row.id, "text": text}
-            )
-            post["lang"] = row.lang
-            # A target is the name as the text spells it. A post that lacks it is judged as a whole.
-            if spelt := _spelling(spellings_of(connection, [id_of_name(row.term or "")]), text):
-                post["targets"] = [*(post["targets"] or ()), {"term": spelt, "label": row.label}]
-            else:
-                post["label"] = row.label
-    return iter(found.values())
-
-
-def _spelling(terms: Terms, text: str) -> str | None:
-    spans = next(iter(terms.spans_in(text := readable(text)).values()), None)
-    return text[slice(*spans[0])] if spans else None

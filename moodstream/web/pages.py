@@ -18,10 +18,11 @@ from moodstream.report.building import Builder
 from moodstream.report.data import Report
 from moodstream.report.page import TEMPLATES, render
 from moodstream.report.summary import summary_of
-from moodstream.store import categories, corrections, counts, search
+from moodstream.store import categories, counts, search
 from moodstream.store.alerts import kept_alerts
 from moodstream.store.database import get_state, limit_reads, now_ms
 from moodstream.store.filters import Filter
+from moodstream.store.labelled import LABELLED_FIELDS, labelled
 from moodstream.store.terms import listed_terms
 from moodstream.store.themes import with_reasons
 from moodstream.web.rendering import instant, page, stamp_of
@@ -157,7 +158,7 @@ def export(
     if kind == "labelled":
         limit_reads(None)
         with services.store.reading() as connection:
-            write_rows(file, corrections.LABELLED_FIELDS, corrections.labelled(connection, rows))
+            write_rows(file, LABELLED_FIELDS, labelled(connection, rows))
     else:
         write_rows(file, [*search.Mention.__struct_fields__], map(asdict, rows))
     return FileResponse(file, filename=file.name, background=BackgroundTask(folder.cleanup))

@@ -9,6 +9,7 @@ from python_calamine import CalamineWorkbook
 from typer.testing import CliRunner
 
 from moodstream.cli.app import app_with
+from moodstream.train.post.datasets import read_labelled
 from tests.native import jetstream, status, tweet_v1
 from tests.report.test_report import result, week
 
@@ -140,3 +141,18 @@ def test_with_no_excerpts_the_store_has_no_words(run, write_posts, tmp_path):
     run("import", write_posts(week()), "--excerpt-chars=0", NO_MODEL)
     assert len(run("search")) == 275
     assert b"luggage" not in (tmp_path / "posts.db").read_bytes()
+
+
+@pytest.mark.parametrize("suffix", ["jsonl", "csv", "xlsx", "parquet"])
+def test_a_correction_is_tuned_on_beside_a_post_that_was_left_alone(
+    run, write_posts, tmp_path, suffix
+):
+    scores = {"Acme is sick": -0.6, "ACME broke": -0.65, "Acme stinks": -0.95, "Acme is ok": 0.6}
+    posts = [result(at, text, s, acme=s) for at, (text, s) in enumerate(scores.items())]
+    run("import", write_posts(posts), "--terms=acme", NO_MODEL)
+    run("correct", 0, "--label=positive")
+    run("search", "--corrected", "--output", file := tmp_path / f"labelled.{suffix}")
+    assert [(e.text, e.label, e.targets) for e in read_labelled(file, [])] == [
+        ("Acme is sick", None, (("Acme", "positive"),)),
+        ("ACME broke", None, (("ACME", "negative"),)),
+    ]

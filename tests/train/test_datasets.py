@@ -118,3 +118,11 @@ def test_a_file_in_another_encoding_names_the_setting_that_reads_it(tmp_path):
     with pytest.raises(TrainingError, match=r"data\.NAME\.encoding="):
         load(file)
     assert load(file, "data.mine.encoding=windows-1252")["mine"]["dev"][0].text.startswith("café")
+
+
+def test_a_few_labels_among_verdicts_on_names_need_not_cover_every_class(write_posts):
+    named = [
+        {"text": f"Acme {p['text']}", "targets": [{"term": "Acme", "label": p["label"]}]}
+        for p in CLEAN
+    ]
+    assert "neutral" in {e.label for e in load(write_posts([*named, CLEAN[25]]))["mine"]["train"]}

@@ -14,8 +14,9 @@ from moodstream.train.post.evaluation import logits_and_truth
 from moodstream.train.post.metrics import class_weights
 from moodstream.train.post.rows import RowSets
 
-# The pull towards "change nothing", in posts' worth of evidence. It steadies a small dev set.
-PRIOR_POSTS = 3
+# The pull towards "change nothing": a prior of about 0.15 logits, which a few dozen dev posts
+# cannot outweigh by chance.
+PRIOR_POSTS = 20
 
 
 def calibrate(

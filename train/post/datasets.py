@@ -22,7 +22,7 @@ from moodstream.train.labelling.files import any_of, joined_to_posts, label_file
 from moodstream.train.post import derived
 from moodstream.train.post.config import DataSet, PostConfig
 from moodstream.train.post.identity import identity_frames, identity_twins
-from moodstream.train.post.labels import label_of, tags_of, targets_of
+from moodstream.train.post.labels import label_of, peer_of, tags_of, targets_of
 from moodstream.train.post.mvsa import read_mvsa
 from moodstream.train.post.names import joined, label_from_targets, renamed, with_other_names
 from moodstream.train.post.respelling import rated, respelled
@@ -52,7 +52,9 @@ def load_data(config: PostConfig, labels: list[str] | None) -> tuple[dict[str, S
     raise_faults(faults)
     if len(labels) < 2:
         raise TrainingError(f"training needs two classes or more; the data has {labels}")
-    if empty := [label for label in labels if found and label.casefold() not in found]:
+    # Among verdicts on names, as in corrections, a few posts' labels need not cover every class.
+    names = any(e.targets for splits in data.values() for e in splits.get("train", ()))
+    if found and not names and (empty := [x for x in labels if x.casefold() not in found]):
         raise TrainingError(
             f"no training post has the label {', '.join(map(repr, empty))}. Add some, or leave "
             f"the class out with labels=[{','.join(x for x in labels if x not in empty)}]"
@@ -107,6 +109,8 @@ def _examples(
             if label is None and not any(others):
                 raise Rejected("invalid_field", "the post has no `label`")
             yield Example(place, label, post.text, images, post.back_translation, *others)
+            if peer := peer_of(post):
+                yield Example(place, label_of(peer), peer.text, targets=targets_of(peer))
 
 
 def _find_image(medium: Medium, folder: Path, limits: Limits) -> Path | bytes:

@@ -26,6 +26,15 @@ def targets_of(post: LabelledPost) -> tuple[tuple[str, str], ...]:
     return tuple(labelled.items())
 
 
+def peer_of(post: LabelledPost) -> LabelledPost | None:
+    """From corrections alone, a model would learn that it is always wrong."""
+    if not (post.peer_text and post.peer_label):
+        return None
+    if post.peer_term:
+        return LabelledPost(text=post.peer_text, targets=[Target(post.peer_term, post.peer_label)])
+    return LabelledPost(text=post.peer_text, label=post.peer_label)
+
+
 def tags_of(post: LabelledPost) -> dict[str, tuple[str, ...]]:
     """For each head that the post has a label for, the classes that hold."""
     return {

@@ -10,7 +10,7 @@ from moodstream.feeds.files.paths import FieldPaths, with_texts
 from moodstream.feeds.files.tables import TableRow, column_key
 from moodstream.feeds.limits import FeedOptions
 from moodstream.feeds.native import app_store, reddit
-from moodstream.feeds.posts import ORIGIN_FIELDS, Fields, Post, Rejected, to_json
+from moodstream.feeds.posts import ORIGIN_FIELDS, PEER_FIELDS, Fields, Post, Rejected, to_json
 from moodstream.feeds.tags import TAG_FIELDS, TAG_HEADS
 from moodstream.feeds.values import as_text
 
@@ -43,7 +43,7 @@ HEADERS = {
     "source": ("platform", "network"),
     "url": ("link", "permalink", "post_url", "tweet_url", "review_link"),
     "reach": ("followers", "followers_count", "follower_count", "user_followers"),
-    **dict.fromkeys(TAG_FIELDS, ()),
+    **dict.fromkeys((*TAG_FIELDS, *PEER_FIELDS), ()),
 }
 _ALSO_IN_META = ("label", *TAG_FIELDS, *ORIGIN_FIELDS)
 # A `title` is the writer's own beside a rating or a review. Elsewhere it may be a video's.

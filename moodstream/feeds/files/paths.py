@@ -11,12 +11,12 @@ from jmespath.exceptions import JMESPathError
 
 from moodstream.feeds.files.entries import Entry, FileError
 from moodstream.feeds.limits import Limits
-from moodstream.feeds.posts import Fields, Rejected, parse_object, to_json
+from moodstream.feeds.posts import PEER_FIELDS, Fields, Rejected, parse_object, to_json
 
 _KEY = r'"([^"]*)"|([^.\[\]"]+)'
 # With what jq and JSONPath put first, and the `[]` that JMESPath wants after an array's name.
 _RECORDS = re.compile(r'(?:\$(?=[.\[]))?((?:\[\*?\]|\.|"[^"]*"|[^.\[\]"])*+)(\[\?.+)?')
-_TEXT_FIELDS = ("text", "transcript", "back_translation", "created_at", "lang")
+_TEXT_FIELDS = ("text", "transcript", "back_translation", "created_at", "lang", *PEER_FIELDS)
 
 
 class FieldNotFound(FileError):
