@@ -26,7 +26,7 @@ async def longest_stall(settings: KafkaSettings, url: str, names: list[str]) -> 
                 await round_trip(
                     settings, [{"id": f"{turn} {text}", "text": text} for text in texts]
                 )
-                for _ in names:
+                for _ in names[: len(names) * 9 // 10]:  # a few lists of names pass for promotions
                     await reader.getone()
 
     longest, feeding = 0.0, asyncio.create_task(asyncio.to_thread(asyncio.run, feed()))

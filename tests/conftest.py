@@ -1,4 +1,5 @@
 import json
+import logging
 import os
 import threading
 import time
@@ -118,6 +119,16 @@ def empty_cache(request):
     if "services" in request.fixturenames:
         with Redis.from_url(request.getfixturevalue("services").redis_url) as client:
             client.flushdb()
+
+
+@pytest.fixture(autouse=True)
+def own_logging():
+    """A command that runs in this process logs to a stream that closes with it."""
+    root, own = logging.getLogger(), logging.getLogger("moodstream")
+    handlers, level = root.handlers[:], own.level
+    yield
+    root.handlers = handlers
+    own.setLevel(level)
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from moodstream.analysis.baseline import COLUMNS, Comparison, Rhythm, compare
+from moodstream.analysis.baseline import COLUMNS, FEWEST_BLOCKS, Comparison, Rhythm, compare
 from moodstream.analysis.series import (
     DAY,
     HOUR,
@@ -130,7 +130,9 @@ class Alarm:
         column, (mood, usual_mood) = COLUMNS[direction], found.mood
         if found.now[column] < FEWEST_POSTS:
             return []
-        bar += FOR_MINUTES if span < HOUR else FOR_AN_HOUR if span == HOUR else 0
+        # Until a term's hours can be compared, nothing else would catch what its minutes let pass.
+        has_hours = (end := found.stretch.end) - self._beginning(end) > (FEWEST_BLOCKS + 1) * HOUR
+        bar += 0 if span > HOUR else FOR_MINUTES if span < HOUR and has_hours else FOR_AN_HOUR
         # To miss a crisis costs as much more as there are more people in it.
         extra = (found.now[NEGATIVE] - found.expected_negative) * min(4 * HOUR / span, 1)
         bar -= 1.5 * math.log(min(max(extra / SMALL_CRISIS, 1 / 3), 3))

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from benchmarks.alerts import episodes_of
-from moodstream.analysis.series import DAY, HOUR, WEEK
+from moodstream.analysis.series import DAY, HOUR, MINUTE, WEEK
 from moodstream.analysis.spreading import spreading_at
 from moodstream.analysis.times import time_range
 from moodstream.records.trends import milliseconds, moment
@@ -79,6 +79,15 @@ def test_a_gap_a_busy_day_and_dates_without_times_are_no_crisis():
     usual, (times, sides) = feed(200), feed(1500, seed=1)
     busy = (times > ONSET) & (times < ONSET + DAY)
     assert alerts((np.append(usual[0], times[busy]), np.append(usual[1], sides[busy]))) == []
+
+
+def test_a_busy_term_alerts_in_its_first_hours_and_not_by_chance():
+    rng = np.random.default_rng(0)
+    times = np.sort(ONSET + rng.integers(4 * HOUR, size=4 * 3600))
+    posts = times, rng.choice([-1, 0, 1], len(times), p=[0.3, 0.3, 0.4])
+    assert alerts(posts) == []
+    (found,) = alerts(with_complaints(posts, 60, ONSET + 7 * MINUTE, MINUTE - 1))
+    assert found.raised == ONSET + 8 * MINUTE
 
 
 def test_a_second_crisis_alerts_too():
