@@ -1,5 +1,6 @@
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -18,6 +19,7 @@ from moodstream.models.store.weights import (
 )
 from moodstream.models.video.spec import VideoSpec
 from moodstream.train.shipping import ship
+from tests.commands import moodstream, records
 
 # Copies of 0.5's shipped video model name their text backbone by this.
 RELEASED_BACKBONE = "f6e2de81d7520781e310b36aa2c89f09c7296321313ecc4fcb63c623cc547672"
@@ -74,6 +76,17 @@ def test_only_changes_are_stored_and_they_restore_the_tuned_weights(bits, error)
     torch.testing.assert_close(decode_weights(encode_weights({}, changes, bits))[1], changes)
     apply_changes(pretrained, changes)
     torch.testing.assert_close(pretrained.weight, tuned.weight, atol=error, rtol=0)
+
+
+@pytest.mark.slow
+def test_a_post_model_of_format_1_answers_as_in_the_release_that_wrote_it():
+    """Its heads are untrained. The scores are those of 0.5.0."""
+    flags = "--post-model", Path(__file__).with_name("format-1"), "--precision=fp32"
+    text = "Acme lost my bag 🔥, but Rival was sooo kind"
+    (result,) = records(moodstream("score", *flags, "--terms=acme,rival", "--text", text))
+    scores = [found["score"] for found in (result, *result["targets"])]
+    assert [*scores, result["sarcasm"]] == pytest.approx([0.1463, 0.1501, 0.0775, 0.5734], abs=1e-3)
+    assert "promotion" not in result
 
 
 @pytest.mark.parametrize("margin", [{}, {"nonverbal_margin": 0.5}])
