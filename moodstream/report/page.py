@@ -10,7 +10,7 @@ from babel import Locale
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, pass_context
 from jinja2.runtime import Context
 
-from moodstream.feeds.unicode import printable
+from moodstream.feeds.unicode import printable, readable
 from moodstream.report import charts
 from moodstream.report.building import MOST_SECTIONS
 from moodstream.report.data import Report
@@ -46,6 +46,7 @@ def environment(*folders: Path) -> Environment:
         "percent": lambda share: "<1%" if 0 < share < 0.005 else f"{share:.0%}",
         "signed": signed,
         "plain": printable,
+        "readable": readable,
         "language": _language,
         "short": _short,
         "whole": _whole,

@@ -105,6 +105,8 @@ def term_part(
         own.most_reach = builder.most_reach(term)
     else:
         found = builder.parts(term, part, 100 if part == "category" else 8)
+    if part == "author":
+        found = [author for author in found if author.posts > 1]
     return page(
         request, "term_part.html", view, (builder, report), term=own, part=part, found=found
     )

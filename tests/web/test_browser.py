@@ -136,10 +136,12 @@ def test_from_no_data_to_samples_terms_categories_and_live_posts(page, serving, 
         page.keyboard.press("Enter")
         page.get_by_role("button", name="Load the samples").click()
         expect(page.locator(".alert")).to_contain_text("Skylark")
+        page.set_viewport_size({"width": 360, "height": 700})
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360
         page.request.post(
-            f"{url}/v1/posts", data={"text": "Norvia served a wonderful mango sorbet"}
+            f"{url}/v1/posts", data={"text": "Norvia served tea &amp; a wonderful mango sorbet"}
         )
-        expect(page.locator(".post").first).to_contain_text("mango sorbet")
+        expect(page.locator(".post").first).to_contain_text("tea & a wonderful mango sorbet")
 
         page.get_by_role("link", name="Terms").click()
         page.get_by_label("A name").fill("sorbet")
