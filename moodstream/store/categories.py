@@ -68,7 +68,7 @@ def categorise_all(store: Store, embed: Embedder, progress: Callable[[int], obje
         progress(count)
 
 
-def categorise_some(store: Store, embed: Embedder) -> int:
+def categorise_some(store: Store, embed: Embedder, most: int = AT_ONCE) -> int:
     """Embeds and files the next few posts that count for a term, and says how many."""
     with store.reading() as connection:
         mark = [get_state(connection, name, 0) for name in _MARKS]
@@ -78,7 +78,7 @@ def categorise_some(store: Store, embed: Embedder) -> int:
         if connection.scalar(sql.select(sql.exists().where(terms.c.tracked))):
             query = query.where(verdicts.c.term + 0 != NO_TERM)
         last = get_state(connection, "posts", 0)
-        numbers = connection.scalars(query.order_by(verdicts.c.post).limit(AT_ONCE)).all()
+        numbers = connection.scalars(query.order_by(verdicts.c.post).limit(most)).all()
     if after >= last:
         return 0
     known, vectors = listed(store), vectors_of(store, embed, numbers)
@@ -97,7 +97,7 @@ def categorise_some(store: Store, embed: Embedder) -> int:
                 {"post": numbers[at], "category": ids[n]} for at, n in filed if numbers[at] in left
             ]
             insert(connection, categorised, rows)
-            done = numbers[-1] if len(numbers) == AT_ONCE else max([last, *numbers])
+            done = numbers[-1] if len(numbers) == most else max([last, *numbers])
             set_state(connection, categorised=done, categorised_terms=mark[2])
     return len(numbers)
 

@@ -25,6 +25,8 @@ RETRY_SECONDS = 30
 REST, LONGEST_REST_SECONDS, BUSY_PERCENT = 50, 3600, 50
 # A process that ends soon, as for a demo, need not fetch the sentence encoder.
 EMBED_AFTER_SECONDS = 120
+# Few, since scoring has a core less meanwhile.
+EMBEDDED_AT_ONCE = 16
 UNLED_MS = 600_000
 
 Chore = Callable[[], Awaitable[object]]
@@ -110,7 +112,7 @@ class Chores:
         is_early = time.monotonic() - self._started < EMBED_AFTER_SECONDS
         if is_early and not categories.listed(self._store):
             return False
-        return bool(categories.categorise_some(self._store, self._embed))
+        return bool(categories.categorise_some(self._store, self._embed, EMBEDDED_AT_ONCE))
 
     def _tidy(self) -> None:
         """Another machine may be the one that counts, and then none clears this store's changes."""
