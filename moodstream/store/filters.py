@@ -120,8 +120,12 @@ class Filter:
         ):
             if values:
                 holds = column.in_(values)
-                own = sql.select(column).where(post.c.number == verdicts.c.post).scalar_subquery()
-                yield sql.select(post.c.number).where(holds), own.in_(values)
+                own = sql.select(column).where(post.c.number == verdicts.c.post)
+                # PostgreSQL may start from either side of an EXISTS; SQLite is told which, above.
+                meets: Condition = own.where(holds).exists()
+                if is_sqlite(connection):
+                    meets = own.scalar_subquery().in_(values)
+                yield sql.select(post.c.number).where(holds), meets
         if self.numbers is not None:
             listed: Any = sql.bindparam(
                 "numbers", self.numbers, expanding=True, literal_execute=True
