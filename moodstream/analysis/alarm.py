@@ -132,7 +132,8 @@ class Alarm:
             return []
         # Until a term's hours can be compared, nothing else would catch what its minutes let pass.
         has_hours = (end := found.stretch.end) - self._beginning(end) > (FEWEST_BLOCKS + 1) * HOUR
-        bar += 0 if span > HOUR else FOR_MINUTES if span < HOUR and has_hours else FOR_AN_HOUR
+        if span <= HOUR:
+            bar += FOR_MINUTES if span < HOUR and has_hours else FOR_AN_HOUR
         # To miss a crisis costs as much more as there are more people in it.
         extra = (found.now[NEGATIVE] - found.expected_negative) * min(4 * HOUR / span, 1)
         bar -= 1.5 * math.log(min(max(extra / SMALL_CRISIS, 1 / 3), 3))

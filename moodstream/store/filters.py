@@ -121,10 +121,11 @@ class Filter:
             if values:
                 holds = column.in_(values)
                 own = sql.select(column).where(post.c.number == verdicts.c.post)
-                # PostgreSQL may start from either side of an EXISTS; SQLite is told which, above.
-                meets: Condition = own.where(holds).exists()
-                if is_sqlite(connection):
+                meets: Condition
+                if is_sqlite(connection):  # `conditions` chooses which side leads
                     meets = own.scalar_subquery().in_(values)
+                else:  # the planner does, but only for an EXISTS
+                    meets = own.where(holds).exists()
                 yield sql.select(post.c.number).where(holds), meets
         if self.numbers is not None:
             listed: Any = sql.bindparam(

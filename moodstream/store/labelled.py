@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 import sqlalchemy as sql
+from msgspec.structs import asdict
 from sqlalchemy import Connection
 
 from moodstream.feeds.posts import PEER_FIELDS
@@ -12,6 +13,7 @@ from moodstream.records.scored import key_of
 from moodstream.store.schema import NO_TERM, posts, verdicts
 from moodstream.store.search import Mention, mentions_of
 from moodstream.store.terms import id_of_name, spellings_of
+from moodstream.store.writing import whole_text
 
 LABELLED_FIELDS = ["id", "text", "lang", "label", "targets", *PEER_FIELDS]
 NEIGHBOURS = 10  # on each side in time
@@ -65,7 +67,7 @@ def _peer(connection: Connection, row: Mention, taken: set[int]) -> Mention | No
 
 
 def _text(row: Mention) -> str:
-    return "\n".join(filter(None, (row.text, row.media_text)))
+    return whole_text(asdict(row))
 
 
 def _spelling(connection: Connection, row: Mention) -> str | None:
