@@ -1,8 +1,10 @@
 FROM python:3.11-slim
 
-# Triton builds its kernel launchers with a C compiler.
+# Triton builds its kernel launchers with a C compiler. Tesseract reads the scripts that PP-OCR lacks.
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends gcc libc6-dev \
+    && apt-get install -y --no-install-recommends gcc libc6-dev tesseract-ocr \
+        tesseract-ocr-script-cyrl tesseract-ocr-script-arab tesseract-ocr-script-hang \
+        tesseract-ocr-script-deva tesseract-ocr-script-grek \
     && rm -rf /var/lib/apt/lists/*
 
 RUN --mount=type=bind,target=/source \

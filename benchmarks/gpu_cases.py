@@ -5,12 +5,16 @@ import random
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
+from torch.nn import functional
 
+import moodstream
 from benchmarks.untrained import VOCABULARY, untrained_network
+from moodstream.errors import StartupError
 from moodstream.kernels.lmf import lmf_reference
 from moodstream.kernels.lmf_triton import lmf_triton
 from moodstream.kernels.supcon import supcon_reference
@@ -55,7 +59,9 @@ class Cases:
         yield "MLFC with every head, 256 text posts", self._serving(256, pictured=False)
         yield "MLFC, 64 posts with an image", self._serving(64, pictured=True)
         yield "MLFC, 64 posts with words in an image", self._serving(64, pictured=True, windows=2)
+        yield "MLFC with every head, a training step on 64 posts", self._training(64)
         yield "The worker's path", self._worker()
+        yield "A clip of 4 s, from its file to its result", self._clip()
 
     def _lmf(self, sizes: tuple[int, ...], backward: bool) -> Ways:
         batch, rank, out = (4, 2, 8) if self._toy else (128, 4, 128)
@@ -105,6 +111,40 @@ class Cases:
         graphs = None if self._toy else Graphs(self._device)
         timing = timed(torch.bfloat16, graphs)
         yield f"bf16, {graph_use(graphs)}", timing
+
+    def _training(self, count: int) -> Ways:
+        tokens = torch.randint(1, VOCABULARY, (count, 32), device=self._device)
+        labels = torch.randint(3, (count,), device=self._device)
+
+        def timed(dtype: torch.dtype, supcon: Callable[..., torch.Tensor]) -> Timing:
+            network = untrained_network(dtype, toy=self._toy)[0].to(self._device).train()
+            optimizer = torch.optim.AdamW(network.parameters(), fused=True)
+
+            def step() -> None:
+                outputs = network(tokens, tokens > 0)
+                loss = supcon(outputs.pop("representation"), labels, 0.07)
+                loss += functional.cross_entropy(outputs.pop("sentiment"), labels)
+                (loss + sum(logits.square().mean() for logits in outputs.values())).backward()
+                optimizer.step()
+                optimizer.zero_grad()
+
+            return self._time(step)
+
+        yield "eager fp32", timed(torch.float32, supcon_reference)
+        yield "bf16, Triton", timed(torch.bfloat16, supcon_triton)
+
+    def _clip(self) -> Ways:
+        """Untrained weights would transcribe nonsense, for longer, so this needs the real ones."""
+        try:
+            from benchmarks.gpu_worker import score_whole
+
+            clip = Path(moodstream.__file__).with_name("samples") / "review.mp4"
+            with moodstream.load(device=self._device.type) as analyzer:
+                posts = [{"video": {"path": str(clip)}}]
+                timing = self._time(partial(score_whole, analyzer, posts))
+            yield "the shipped models", (*timing[:3], 0)
+        except (ModuleNotFoundError, StartupError) as error:
+            yield f"NOT RUN: {error}", (np.nan, np.nan, np.nan, 0)
 
     def _worker(self) -> Ways:
         """Its memory is another process's, so it shows none."""

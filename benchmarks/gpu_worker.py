@@ -8,6 +8,7 @@ import random
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -64,10 +65,10 @@ def scoring(device: str, toy: bool) -> Iterator[Callable[[list[dict[str, Any]]],
         precision = "fp32" if toy else "auto"  # a toy's build would stay in the user's cache
         settings = {"device": device, "precision": precision, "terms": TERMS}
         with moodstream.load(post_model=folder, **settings) as analyzer:
+            yield partial(score_whole, analyzer)
 
-            def score(posts: list[dict[str, Any]]) -> None:
-                for output in analyzer.score(posts):
-                    if isinstance(output, moodstream.Failure) or output.warnings:
-                        raise RuntimeError(f"a post was not scored whole: {output}")
 
-            yield score
+def score_whole(analyzer: moodstream.Analyzer, posts: list[dict[str, Any]]) -> None:
+    for output in analyzer.score(posts):
+        if isinstance(output, moodstream.Failure) or output.warnings:
+            raise RuntimeError(f"a post was not scored whole: {output}")

@@ -1,26 +1,36 @@
 """Sentences spoken by Piper, as media files. Needs the `benchmark` extra."""
 
 from collections.abc import Sequence
+from functools import cache
 from itertools import cycle, islice
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
 from huggingface_hub import hf_hub_download
 from PIL import Image
 
-VOICE = ("rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx")
+VOICES = [
+    "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx",
+    "en/en_US/john/medium/en_US-john-medium.onnx",
+    "en/en_GB/cori/high/en_GB-cori-high.onnx",
+]
 RATE = 22_050
 FRAME_RATE = 25
 
 
-def speak(sentences: Sequence[str]) -> list[np.ndarray]:
-    """Each sentence's samples, followed by half a second of silence."""
+@cache
+def _load(file: str) -> Any:
     from piper import PiperVoice
 
-    repository, file = VOICE
-    model, config = (hf_hub_download(repository, file + end) for end in ("", ".json"))
-    voice = PiperVoice.load(model, config)
+    files = (hf_hub_download("rhasspy/piper-voices", file + end) for end in ("", ".json"))
+    return PiperVoice.load(*files)
+
+
+def speak(sentences: Sequence[str], voice_file: str = VOICES[0]) -> list[np.ndarray]:
+    """Each sentence's samples, followed by half a second of silence."""
+    voice = _load(voice_file)
     pause = np.zeros(RATE // 2, np.float32)
     return [
         np.concatenate([*(chunk.audio_float_array for chunk in voice.synthesize(text)), pause])

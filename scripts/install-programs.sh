@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs those of the named programs that are not on PATH: java, mvn, redis-server, kcat,
-# promtool, chromium, initdb.
+# promtool, chromium, initdb, tesseract.
 set -eu
 
 # Homebrew leaves its Java off the PATH. `find_program` looks there too.
@@ -21,6 +21,9 @@ package_of() {
         dnf:java) echo java-latest-openjdk-headless ;;
         pacman:java) echo jre-openjdk-headless ;;
         brew:java) echo openjdk ;;
+        apt-get:tesseract) echo tesseract-ocr; printf 'tesseract-ocr-script-%s\n' cyrl arab hang deva grek ;;
+        dnf:tesseract) echo tesseract; printf 'tesseract-script-%s\n' cyrillic arabic hangul devanagari greek ;;
+        brew:tesseract) echo tesseract tesseract-lang ;;
         *:mvn) echo maven ;;
         dnf:initdb) echo postgresql-server ;;
         *:initdb) echo postgresql ;;

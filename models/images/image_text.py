@@ -1,18 +1,19 @@
 """Reading the text in a picture, with a bound on the work."""
 
 import math
+import re
 import threading
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from PIL import Image
 
 from moodstream.models.images.decoding import within
-from moodstream.models.images.passages import Line, message_of
+from moodstream.models.images.passages import Line, is_passage, message_of
 
 if TYPE_CHECKING:
-    from moodstream.models.images.ocr import Ocr
+    from moodstream.models.images.ocr import Ocr, Recognised
 
 # Pictures are read at up to the square of this many pixels, which keeps a desktop's print legible.
 PAGE_SIDE = 1600
@@ -29,6 +30,15 @@ MOST_LENGTH = 800
 LONGEST_LINE = 100
 # The recogniser is less sure than this of texture, and of scripts that it does not know.
 LEAST_CONFIDENCE = 0.85
+# Lower lines are a blur that no model reads, such as the small print on a thing in a photo.
+LEGIBLE_HEIGHT = 12
+# It has the Greek letters of formulas, without the accents, and so drops half of a word.
+_GREEK_WORD = re.compile("[α-ωΑ-Ω]{3}")
+
+
+class Message(NamedTuple):
+    text: str = ""  # a passage to a line
+    unread: bool = False  # there are more words, which no model could read
 
 
 def joined_messages(messages: Iterable[str]) -> str:
@@ -44,12 +54,14 @@ class OcrReader:
         self._models: Ocr | None = None
         self.wanted = False
 
-    def message(self, frames: Sequence[Image.Image]) -> str:
-        """What a picture says, a passage to a line. Of an animation, the middle frame is read."""
+    def message(self, frames: Sequence[Image.Image]) -> Message:
+        """What a picture says. Of an animation, the middle frame is read."""
         page = frames[len(frames) // 2]
         if min(page.size) < DETECTOR_STRIDE // 2:
-            return ""
-        return message_of(self.lines(page), page.width)
+            return Message()
+        lines = self.lines(page)
+        text = message_of([line for line in lines if line.text], page.width)
+        return Message(text, _has_unread_words(lines, page))
 
     @property
     def models(self) -> "Ocr":
@@ -62,21 +74,20 @@ class OcrReader:
         return self._models
 
     def lines(self, page: Image.Image) -> list[Line]:
-        boxes = self._find(page)
-        if not boxes:
+        """One that cannot be read has no text."""
+        if not (boxes := _affordable(self._find(page))):
             return []
-        lines, left, pixels = [], float(MOST_LENGTH), _as_bgr(page)
-        # The largest first, should there be too many.
-        for box in sorted(boxes, key=lambda box: -math.prod(_sides(box))):
-            width, height = _sides(box)
-            if (length := max(width / height, height / width, 2)) > min(left, LONGEST_LINE):
-                continue
-            left -= length
-            text, confidence = self.models.read(pixels, box)
-            if text and confidence >= LEAST_CONFIDENCE:
-                (x, y), (along_x, along_y) = box.mean(0), box[1] - box[0]
-                tilt = math.degrees(math.atan2(along_y, along_x))
-                lines.append(Line(text, x - width / 2, x + width / 2, y, height, tilt))
+        pixels = _as_bgr(page)
+        found = [self.models.read(pixels, box) for box in boxes]
+        lines = [_line(box, _trusted(read)) for box, read in zip(boxes, found, strict=True)]
+        if _has_unread_words(lines, page):
+            from moodstream.models.images.scripts import read_lines
+
+            again = [at for at, read in enumerate(found) if read.skipped or not lines[at].text]
+            again.sort(key=lambda at: (bool(lines[at].text), lines[at].left - lines[at].right))
+            texts = read_lines([self.models.cut_out(pixels, boxes[at]) for at in again])
+            for at, text in zip(again, texts or (), strict=False):
+                lines[at] = lines[at]._replace(text=text)
         return lines
 
     def _find(self, page: Image.Image) -> list[np.ndarray]:
@@ -97,6 +108,33 @@ class OcrReader:
         found = self.models.find(_as_bgr(page.resize((width, height), reducing_gap=2)))
         scale = np.array([page.width / width, page.height / height])
         return [(box * scale).astype(np.float32) for box in found]
+
+
+def _affordable(boxes: list[np.ndarray]) -> list[np.ndarray]:
+    kept, left = [], float(MOST_LENGTH)
+    # The largest first, should there be too many.
+    for box in sorted(boxes, key=lambda box: -math.prod(_sides(box))):
+        width, height = _sides(box)
+        if (length := max(width / height, height / width, 2)) <= min(left, LONGEST_LINE):
+            left -= length
+            kept.append(box)
+    return kept
+
+
+def _trusted(read: "Recognised") -> str:
+    sure = read.confidence >= LEAST_CONFIDENCE and read.skipped < 0.5
+    return read.text if sure and not _GREEK_WORD.search(read.text) else ""
+
+
+def _line(box: np.ndarray, text: str) -> Line:
+    (width, height), (x, y), (along_x, along_y) = _sides(box), box.mean(0), box[1] - box[0]
+    tilt = math.degrees(math.atan2(along_y, along_x))
+    return Line(text, x - width / 2, x + width / 2, y, height, tilt)
+
+
+def _has_unread_words(lines: list[Line], page: Image.Image) -> bool:
+    unread = [line for line in lines if not line.text and line.height >= LEGIBLE_HEIGHT]
+    return is_passage(unread, page.width)
 
 
 def _is_flat(page: Image.Image) -> bool:

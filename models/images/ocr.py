@@ -1,12 +1,24 @@
 """The PP-OCR models in rapidocr's wheel, on one thread for each call."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+from PIL import Image
 from rapidocr import RapidOCR
 from rapidocr.ch_ppocr_det import TextDetector
 from rapidocr.ch_ppocr_rec import TextRecInput, TextRecognizer
 from rapidocr.utils.process_img import get_rotate_crop_image
+
+# No space is as wide as this, in heights of its line.
+WIDEST_SPACE = 1.5
+
+
+class Recognised(NamedTuple):
+    text: str
+    confidence: float
+    # The share of the line that gave no letters. It skips those it lacks, and stays sure.
+    skipped: float = 0
 
 
 class Ocr:
@@ -33,7 +45,16 @@ class Ocr:
         boxes = self._detect(pixels).boxes
         return [] if boxes is None else list(boxes)
 
-    def read(self, pixels: np.ndarray, box: np.ndarray) -> tuple[str, float]:
-        """The line's text, and how sure of it the model is."""
-        read = self._recognise(TextRecInput(get_rotate_crop_image(pixels, box)))
-        return "".join(read.txts or ()).strip(), read.scores[0]
+    def cut_out(self, pixels: np.ndarray, box: np.ndarray) -> Image.Image:
+        return Image.fromarray(get_rotate_crop_image(pixels, box)[:, :, ::-1])
+
+    def read(self, pixels: np.ndarray, box: np.ndarray) -> Recognised:
+        line = get_rotate_crop_image(pixels, box)
+        read = self._recognise(TextRecInput(line, return_word_box=True))
+        found = read.word_results[0]
+        letters = np.array([at for word in found.word_cols for at in word]) / (
+            found.line_txt_len or 1
+        )
+        gaps = np.diff([0, *letters, 1])
+        skipped = gaps[gaps * line.shape[1] > WIDEST_SPACE * line.shape[0]].sum()
+        return Recognised("".join(read.txts or ()).strip(), read.scores[0], float(skipped))

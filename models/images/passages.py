@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 # Fewer words are a label or a name, unless they end as a sentence does or are set as a headline.
 PROSE_WORDS = 4
+WORD_LENGTH = 2.5  # in heights of its line
 HEADLINE_WIDTH = 0.4  # of the picture's
 HEADLINE_TILT = 15  # degrees; more is the slant of a watermark
 
 _UNSPACED = "\u3000-\u30ff\u3400-\u9fff\uff00-\uffef"  # Chinese and Japanese
 _WORD = re.compile(rf"[{_UNSPACED}]{{1,2}}|[^\W\d_{_UNSPACED}]+(?:['’][a-z]+)?")
 _SPACE_IN_UNSPACED = re.compile(rf"(?<=[{_UNSPACED}]) (?=[{_UNSPACED}])")
-_SENTENCE_END = re.compile(r"[.!?…。！？][\"”')]*$")
+_SENTENCE_END = re.compile(r"[.!?…。！？؟।][\"”')]*$")
 _NO_WORDS = re.compile(  # handles, sites, counts and times
     r"@\w+|\S+\.(?:com|org|net|io)\b\S*|\d+(?:[.,:]\d+)* ?(?:[ap]m\b|[hmskd]\b)?", re.I
 )
@@ -103,6 +104,16 @@ def message_of(lines: list[Line], page_width: int) -> str:
     return "\n".join(_text(found) for found in passages if _says_something(found, page_width))
 
 
+def is_passage(unread: list[Line], page_width: int) -> bool:
+    """Whether lines that cannot be read would, by their size, be part of the message."""
+    for block in _blocks(unread):
+        # A single wide word is more often a row of people, or a fence.
+        words = sum((line.right - line.left) / line.height for line in block) / WORD_LENGTH
+        if words >= PROSE_WORDS or (words >= 2 and _is_headline(block, page_width)):
+            return True
+    return False
+
+
 def _rejoined(pieces: list[Line]) -> list[Line]:
     """The detector may cut a line at a space. Buttons and columns stand further apart."""
     lines: list[Line] = []
@@ -110,7 +121,8 @@ def _rejoined(pieces: list[Line]) -> list[Line]:
         for at, line in enumerate(lines):
             height = min(line.height, piece.height)
             if abs(piece.middle - line.middle) < height / 2 and piece.left - line.right < height:
-                lines[at] = line._replace(text=f"{line.text} {piece.text}", right=piece.right)
+                texts = [line.text, piece.text][:: -1 if _runs_leftwards(line) else 1]
+                lines[at] = line._replace(text=" ".join(texts), right=piece.right)
                 break
         else:
             lines.append(piece)
@@ -136,7 +148,12 @@ def _blocks(lines: list[Line]) -> list[list[Line]]:
 def _continues(above: Line, line: Line) -> bool:
     low, high = sorted((above.height, line.height))
     overlap = min(above.right, line.right) - max(above.left, line.left)
-    return overlap > 0 and high < 1.7 * low and line.middle - above.middle < 1.5 * high
+    close = overlap > 0 and high < 1.7 * low and line.middle - above.middle < 1.5 * high
+    return close and _runs_leftwards(above) == _runs_leftwards(line)
+
+
+def _runs_leftwards(line: Line) -> bool:
+    return bool(re.search("[\u0621-\u064a]", line.text))
 
 
 def _body(block: list[Line]) -> list[Line]:
@@ -164,7 +181,11 @@ def _says_something(passage: list[Line], page_width: int) -> bool:
     words = len(_words(text))
     if words >= PROSE_WORDS or (words > 1 and _SENTENCE_END.search(text)):
         return True
-    return not _is_title(text) and any(
+    return not _is_title(text) and _is_headline(passage, page_width)
+
+
+def _is_headline(passage: list[Line], page_width: int) -> bool:
+    return any(
         line.right - line.left >= HEADLINE_WIDTH * page_width and abs(line.tilt) < HEADLINE_TILT
         for line in passage
     )

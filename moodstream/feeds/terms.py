@@ -76,6 +76,11 @@ class Terms:
         return [term.name for term in self._terms]
 
     @property
+    def spellings(self) -> list[str]:
+        parts = (part for found in self.definitions.values() for part in found.split("|"))
+        return [part for part in parts if not part.startswith("-")]
+
+    @property
     def listing(self) -> str:
         return ",".join(self.definitions.values())
 

@@ -10,7 +10,7 @@ from cachetools import LRUCache
 from PIL import Image
 
 from moodstream.models.images.decoding import squared
-from moodstream.models.images.image_text import PAGE_SIDE, OcrReader
+from moodstream.models.images.image_text import PAGE_SIDE, Message, OcrReader
 from moodstream.models.runtime.batching import Map
 from moodstream.models.runtime.choice import Runtime
 from moodstream.stream.host.pictures import PictureDecoder
@@ -24,12 +24,12 @@ PAGES_PER_CORE = 2
 
 
 class PendingImage(NamedTuple):
-    words: str
+    words: Message
     pixels: np.ndarray  # [frames, size, size, 3] in bytes
 
 
 class EncodedImage(NamedTuple):
-    words: str
+    words: Message
     regions: np.ndarray  # [frames, regions, width]
 
 
@@ -74,7 +74,7 @@ class ImageFeatureCache:
                 with slicer.stage("decode"):
                     pages = self._decode(turn[start : start + step], features)
                     squares = list(self._spread(self._squares, pages.values()))
-                words = [""] * len(pages)
+                words = [Message()] * len(pages)
                 if self._ocr:
                     with slicer.stage("image_text"):
                         words = slicer.take(self._read, pages.values())
@@ -118,11 +118,11 @@ class ImageFeatureCache:
     def _squares(self, frames: list[Image.Image]) -> np.ndarray:
         return np.stack([np.asarray(squared(frame, self._size)) for frame in frames])
 
-    def _read(self, pages: Iterable[list[Image.Image]]) -> list[str]:
+    def _read(self, pages: Iterable[list[Image.Image]]) -> list[Message]:
         assert self._ocr is not None
         return list(self._spread(self._ocr.message, pages))
 
 
 def _size(image: ImageFeatures) -> int:
     words, frames = image
-    return len(words) + frames.nbytes
+    return len(words.text) + frames.nbytes

@@ -143,7 +143,7 @@ class PostEngine(Engine):
         modalities = ["text"] * any(windows) + ["image"] * bool(own)
         if not own:
             return _Content(windows, [], text, "", modalities, text.has_words)
-        if image_text := joined_messages(image.words for _, image in own):
+        if image_text := joined_messages(image.words.text for _, image in own):
             # In windows of their own, so that a caption such as "look at this" weighs nothing.
             (shown,) = self._tokenise([image_text])
             windows = [*filter(None, windows), *shown.windows] if shown.has_words else windows
@@ -161,4 +161,5 @@ class PostEngine(Engine):
         if content.image_text:
             fields["image_text"] = content.image_text
         targets = read_targets(self._spec, outputs, content.text.targets)
-        return Verdict(self.ready.model, content.modalities, fields, failed, targets)
+        unread = any(image.words.unread for _, image in content.images)
+        return Verdict(self.ready.model, content.modalities, fields, failed, targets, unread)

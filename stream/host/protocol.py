@@ -63,6 +63,7 @@ class Reading(msgspec.Struct):
     transcript: str
     passages: list[str]  # the words in its frames or images
     failed_images: dict[int, str]
+    unread: bool
 
 
 class Verdict(msgspec.Struct):
@@ -73,6 +74,7 @@ class Verdict(msgspec.Struct):
     outputs: dict[str, Any]  # fields of the result; empty if nothing in the job could be read
     failed_images: dict[int, str] = {}
     targets: list[dict[str, float] | None] = []  # the probabilities of each that could be judged
+    unread: bool = False  # a picture or frame has words that could not be read
 
 
 class Ready(msgspec.Struct):

@@ -12,7 +12,7 @@ import torch
 from PIL import Image
 
 from moodstream.feeds.media import MediaError
-from moodstream.models.images.image_text import PAGE_SIDE, OcrReader
+from moodstream.models.images.image_text import PAGE_SIDE, Message, OcrReader
 from moodstream.models.runtime.batching import Map
 from moodstream.models.runtime.device import choose_device
 from moodstream.models.video.clips.frame_memory import FrameMemory
@@ -34,7 +34,7 @@ VideoJob = ClipJob | Segment | Job
 @dataclass
 class _Observed:
     utterances: list[Utterance]
-    passages: list[str]
+    shown: list[Message]
     transcript: str = ""
     failed_images: dict[int, str] = field(default_factory=dict)
 
@@ -54,10 +54,12 @@ class VideoEngine(Engine):
         self._decoder = PictureDecoder(
             PAGE_SIDE, settings.max_image_pixels, self.cores, square=False
         )
-        self._reader = ClipReader(self._encoders, settings, self.cores)
-        self._message = OcrReader().message if settings.image_text else lambda _: ""
+        card = device.index or 0 if device.type == "cuda" else None
+        self._reader = ClipReader(self._encoders, settings, self.cores, card)
+        self._message = OcrReader().message if settings.image_text else lambda _: Message()
         self._pages = FrameMemory(lambda page: self._message([page]))
         description = f"{device.type} with {self._encoders.description}"
+        description += f", transcribing on {self._reader.transcriber.device}"
         description += ", reading the words on the screen" * settings.image_text
         self.ready = self.describe("abgru", LABELS, description, reads_images=True)
 
@@ -103,12 +105,11 @@ class VideoEngine(Engine):
         except MediaError as error:
             return str(error)
 
-    def _read_screen(self, segment: Segment) -> list[str]:
-        messages = (self._pages.of(frame_file(segment.folder, time)) for time in segment.pages)
-        return [passage for message in messages for passage in message.splitlines()]
+    def _read_screen(self, segment: Segment) -> list[Message]:
+        return [self._pages.of(frame_file(segment.folder, time)) for time in segment.pages]
 
     def _stills(self, job: Job) -> _Observed:
-        squares, passages, failed = [], [], {}
+        squares, shown, failed = [], [], {}
         # One at a time, since a picture is held at the size of a page.
         for at, picture in enumerate(job.pictures):
             (frames,) = self._decoder.decode([picture])
@@ -116,10 +117,10 @@ class VideoEngine(Engine):
                 failed[at] = frames
                 continue
             squares += [subject(frame, self._encoders.spec) for frame in frames]
-            passages += self._message(frames).splitlines()
+            shown.append(self._message(frames))
         vision = still_track(self._encoders.see(squares) if squares else None)
         utterances = Observation(written_words(job.text), None, vision).utterances
-        return _Observed(utterances, passages, "", failed)
+        return _Observed(utterances, shown, "", failed)
 
     def _reading(self, seen: _Observed, predicted: list[Any]) -> Reading:
         values = np.array([value for value, _ in predicted] or [0.0])
@@ -127,12 +128,14 @@ class VideoEngine(Engine):
             raise ArithmeticError("the model gave a value that is not finite")
         used = {str(modality) for _, modalities in predicted for modality in modalities}
         shares = self._model.spec.ordinal.probabilities(values)
-        return Reading(values, shares, used, seen.transcript, seen.passages, seen.failed_images)
+        passages = [passage for message in seen.shown for passage in message.text.splitlines()]
+        unread = any(message.unread for message in seen.shown)
+        return Reading(values, shares, used, seen.transcript, passages, seen.failed_images, unread)
 
 
 def _joined(job: VideoJob, parts: list[Any]) -> _Observed | list[Segment] | str:
     if not isinstance(job, Segment):
         return parts[0]
-    heard, seen, passages = parts
+    heard, seen, shown = parts
     observation = Observation(heard[0], heard[1], seen)
-    return _Observed(observation.utterances, passages, observation.transcript)
+    return _Observed(observation.utterances, shown, observation.transcript)

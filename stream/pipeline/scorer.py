@@ -17,13 +17,13 @@ from moodstream.feeds.posts import ORIGIN_FIELDS, Post, Rejected, Video, to_json
 from moodstream.feeds.tags import TAG_HEADS
 from moodstream.feeds.terms import Terms
 from moodstream.models.video.screen_words import new_passages
-from moodstream.records.results import Notice, Result, VideoResult, label_of, score_of
+from moodstream.records.results import DECIMALS, Notice, Result, VideoResult, label_of, score_of
 from moodstream.stream.host.protocol import Job, Picture, Ready, Verdict
 from moodstream.stream.media.reader import MediaReader
 from moodstream.stream.pipeline.canary import canary_record
 from moodstream.stream.pipeline.model_client import ModelClient
 from moodstream.stream.pipeline.single_flight import SingleFlight
-from moodstream.stream.pipeline.targets import Targets
+from moodstream.stream.pipeline.targets import Targets, rejoined, spoken_names
 from moodstream.stream.pipeline.video_judge import VideoJudge
 from moodstream.stream.settings import ScoringSettings
 from moodstream.stream.threads import to_thread_if_large
@@ -40,6 +40,10 @@ CHARS_PER_POST = 400
 OWN_TARGET_COST = 1000
 
 _GIVEN_BACK = ("lang", *ORIGIN_FIELDS)
+_UNREAD = (
+    "a picture has words that could not be read: they are blurred, or in a script that no "
+    "installed model knows"
+)
 
 Judged = tuple[Verdict, bool]  # and whether it came from the cache
 
@@ -107,12 +111,12 @@ class Scorer:
             async with self._media.pictures(post.images) as media:
                 read = {at: found for at, found in enumerate(media) if isinstance(found, Picture)}
                 job = Job(post.text, tuple(read.values()), spans)
-                verdict, cached = await self._judge(job, post.video, problems)
+                verdict, cached = await self._judge(job, post, problems)
             failed = {at: str(e) for at, e in enumerate(media) if isinstance(e, MediaError)}
             failed |= {list(read)[at]: cause for at, cause in verdict.failed_images.items()}
             problems |= {f"images[{at}]": cause for at, cause in sorted(failed.items())}
         else:
-            verdict, cached = await self._judge(Job(post.text, (), spans), post.video, problems)
+            verdict, cached = await self._judge(Job(post.text, (), spans), post, problems)
 
         warnings = [Notice("media_failed", f"`{at}`: {cause}") for at, cause in problems.items()]
         if verdict.outputs:
@@ -140,6 +144,7 @@ class Scorer:
         """As one text, so that "@acme this" is tied to the complaint in its screenshot or clip."""
         is_video = isinstance(result, VideoResult)
         heard, shown = getattr(result, "transcript", ""), (result.image_text or "").splitlines()
+        heard = heard and rejoined(heard, spoken_names(post, self.terms))
         whole = _as_one_text(post.text, heard, shown)
         targets = await self._targets(msgspec.structs.replace(post, text=whole))
         if heard and shown:
@@ -150,34 +155,39 @@ class Scorer:
                 whole, targets = once, fewer
         verdict = Verdict("", [], {})
         if targets.spans or (is_video and whole):
-            verdict, _ = await self._judge(Job(whole, (), targets.spans), None, {})
+            verdict, _ = await self._judge_without_video(Job(whole, (), targets.spans))
         if self._has_names(post):
             targets.add_to(result, verdict.targets)
         for head in TAG_HEADS if is_video else ():
             setattr(result, head, verdict.outputs.get(head, msgspec.UNSET))
 
-    async def _judge(self, job: Job, video: Video | None, problems: dict[str, str]) -> Judged:
+    async def _judge(self, job: Job, post: Post, problems: dict[str, str]) -> Judged:
         """Notes in `problems` a video that fails, and judges the rest of the post."""
-        if video is not None:
+        if (video := post.video) is not None:
             try:
-                return await self._judge_video(Job(job.text, job.pictures), video)
+                return await self._judge_video(
+                    Job(job.text, job.pictures), video, spoken_names(post, self.terms)
+                )
             except MediaError as error:
                 problems["video"] = str(error)
             if video.transcript and video.transcript.strip():
                 return await self._video.judge(job, video, None), False
             if job == Job():
                 return Verdict("", [], {}), False
+        return await self._judge_without_video(job)
+
+    async def _judge_without_video(self, job: Job) -> Judged:
         if job.pictures and not await self.post_model.reads_images():
             job = Job(job.text, (), job.targets)
         ready = await self.post_model.started()
         return await self._once(ready, job, (), lambda: self._judge_post(job))
 
-    async def _judge_video(self, job: Job, video: Video) -> Judged:
+    async def _judge_video(self, job: Job, video: Video, names: tuple[str, ...]) -> Judged:
         async with self._media.video(video) as (file, digest, folder):
             ready = await self.video_model.started()
-            part = (digest, video.start or 0, video.end, video.transcript)
+            part = (digest, video.start or 0, video.end, video.transcript, names)
             return await self._once(
-                ready, job, part, lambda: self._video.judge(job, video, (file, folder))
+                ready, job, part, lambda: self._video.judge(job, video, (file, folder), names)
             )
 
     async def _judge_post(self, job: Job) -> Verdict:
@@ -216,7 +226,8 @@ class Scorer:
         if self._cache and (stored := await self._cache.get(key, ready.labels)):
             return stored, True
         verdict = await judge()
-        whole = verdict.outputs and not verdict.failed_images
+        # Another worker may have the models for what this one could not read.
+        whole = verdict.outputs and not (verdict.failed_images or verdict.unread)
         # A restarted process may have loaded other weights than the key was made for.
         if self._cache and whole and verdict.model == ready.model:
             await self._cache.put(key, verdict)
@@ -238,6 +249,10 @@ def _result(
 ) -> Result:
     if not verdict.modalities:
         warnings.append(Notice("nothing_to_read", "`video`: it has no speech and no picture"))
+    outputs = verdict.outputs
+    if verdict.unread:
+        warnings.append(Notice("text_unread", _UNREAD))
+        outputs = outputs | {"probabilities": _unsure_of_neutral(outputs["probabilities"])}
     return (VideoResult if "segments" in verdict.outputs else Result)(
         id=post_id,
         label=label_of(verdict.outputs["probabilities"]),
@@ -249,5 +264,15 @@ def _result(
         created_at=post.created_at,
         meta=post.meta,
         **{name: value for name in _GIVEN_BACK if (value := getattr(post, name)) is not None},
-        **verdict.outputs,
+        **outputs,
     )
+
+
+def _unsure_of_neutral(shares: dict[str, float]) -> dict[str, float]:
+    """Unread words may say anything, so neutral gets half at most. The label and score stay."""
+    if (excess := shares.get("neutral", 0) - 0.5) <= 0 or len(shares) < 3:
+        return shares
+    each = excess / (len(shares) - 1)
+    return {name: round(share + each, DECIMALS) for name, share in shares.items()} | {
+        "neutral": 0.5
+    }

@@ -1,9 +1,30 @@
 """The names that a post is judged towards: its own `targets` and `about`, and the watched terms."""
 
+import re
+
 from moodstream.feeds.posts import Post
-from moodstream.feeds.terms import Terms
+from moodstream.feeds.terms import Terms, term_key
 from moodstream.feeds.unicode import readable
 from moodstream.records.results import Notice, Result, TargetResult, label_of, score_of
+
+_HYPHENATED = re.compile(r"\b\w+(?:-\w+)+")
+
+
+def spoken_names(post: Post, watched: Terms) -> tuple[str, ...]:
+    """What to listen for in its clip. Nobody says the sign before a tag or a handle."""
+    names = [*post.target_names, *post.about_names, *watched.spellings]
+    return tuple(dict.fromkeys(readable(name).lstrip("#@") for name in names))
+
+
+def rejoined(transcript: str, names: tuple[str, ...]) -> str:
+    """A hyphen cannot be heard, so "sky-lark" names Skylark, unless a name is spelt with it."""
+    keys = set(map(term_key, names))
+
+    def spelling(word: re.Match[str]) -> str:
+        whole = word[0].replace("-", "")
+        return whole if term_key(whole) in keys and term_key(word[0]) not in keys else word[0]
+
+    return _HYPHENATED.sub(spelling, transcript)
 
 
 class Targets:

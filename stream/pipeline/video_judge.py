@@ -3,6 +3,7 @@
 import asyncio
 from pathlib import Path
 
+import msgspec
 import numpy as np
 
 from moodstream.feeds.media import MediaError
@@ -27,17 +28,23 @@ class VideoJudge:
     def __init__(self, settings: ScoringSettings) -> None:
         self.model = ModelClient(settings, "video", SEGMENTS_IN_A_BATCH, lambda _: 1)
 
-    async def judge(self, caption: Job, video: Video, clip: tuple[Path, Path] | None) -> Verdict:
+    async def judge(
+        self,
+        caption: Job,
+        video: Video,
+        clip: tuple[Path, Path] | None,
+        names: tuple[str, ...] = (),
+    ) -> Verdict:
         """`clip` is the file and a folder to decode it into; without it, the transcript stands in.
 
-        Raises MediaError if the file cannot be read.
+        `names` are those to listen for. Raises MediaError if the file cannot be read.
         """
         segments: list[Segment] = []
         if clip is None:
             readings = [await self.model.judge(Job(video.transcript))]
             transcript = video.transcript or ""
         else:
-            segments, readings = await self._read_clip(video, *clip)
+            segments, readings = await self._read_clip(video, *clip, names)
             transcript = " ".join(reading.transcript for reading in readings if reading.transcript)
         if caption.text or caption.pictures:
             readings.append(await self.model.judge(caption))
@@ -63,6 +70,7 @@ class VideoJudge:
             }
             | ({"image_text": "\n".join(shown)} if shown else {}),
             readings[-1].failed_images,
+            unread=any(reading.unread for reading in readings),
         )
 
     async def _with_screen_words(
@@ -77,13 +85,13 @@ class VideoJudge:
         return parts
 
     async def _read_clip(
-        self, video: Video, file: Path, folder: Path
+        self, video: Video, file: Path, folder: Path, names: tuple[str, ...]
     ) -> tuple[list[Segment], list[Reading]]:
         turn = asyncio.Semaphore(SEGMENTS_OF_ONE_CLIP)
 
         async def read(segment: Segment) -> Reading:
             async with turn:
-                return await self.model.judge(segment)
+                return await self.model.judge(msgspec.structs.replace(segment, names=names))
 
         try:
             job = ClipJob(file, folder, video.start or 0, video.end, video.transcript)

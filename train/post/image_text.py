@@ -36,5 +36,5 @@ def _message(image: Path | bytes, cache: FeatureCache) -> str:
     key = cache_key("image_text", hashlib.sha256(content := image_bytes(image)).digest())
     if key not in cache:
         frames = decode_image(content, PAGE_SIDE, square=False)
-        cache.update([(key, _reader().message(frames).encode())])
+        cache.update([(key, _reader().message(frames).text.encode())])
     return cache[key].decode()

@@ -19,6 +19,7 @@ class Segment(msgspec.Struct):
     frames: list[float]  # to be seen
     pages: list[float]  # the frames whose words are to be read
     words: list[tuple[str, float, float]] | None  # None: yet to be transcribed
+    names: tuple[str, ...] = ()  # to listen for
 
 
 def frame_file(folder: Path, time: float) -> Path:

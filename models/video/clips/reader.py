@@ -46,10 +46,12 @@ class Observation(NamedTuple):
 
 
 class ClipReader:
-    def __init__(self, encoders: Encoders, limits: Limits, callers: int = 1) -> None:
+    def __init__(
+        self, encoders: Encoders, limits: Limits, callers: int = 1, card: int | None = None
+    ) -> None:
         self._encoders, self._limits = encoders, limits
         self._detector = SpeechDetector()
-        self.transcriber = Transcriber(encoders.spec.speech, callers)
+        self.transcriber = Transcriber(encoders.spec.speech, callers, card)
         self._seen = FrameMemory(lambda frame: encoders.see([subject(frame, encoders.spec)]))
 
     def plan(
@@ -105,7 +107,7 @@ class ClipReader:
                 heard = segment.voiced[0][0], segment.voiced[-1][1]
                 words = [
                     Word(w.text, *np.clip([start + w.start, start + w.end], *heard).tolist())
-                    for w in self.transcriber.transcribe(samples)
+                    for w in self.transcriber.transcribe(samples, segment.names)
                 ]
             if words:
                 voiced = [(a - start, b - start) for a, b in segment.voiced]

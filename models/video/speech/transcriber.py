@@ -1,4 +1,4 @@
-"""Timed words from speech, with faster-whisper on the CPU."""
+"""Timed words from speech, with faster-whisper."""
 
 import logging
 import threading
@@ -11,9 +11,11 @@ from faster_whisper import WhisperModel
 from moodstream.models.runtime.builds import find_build
 from moodstream.models.spec import BackboneSpec
 from moodstream.models.video.clips.plan import SAMPLE_RATE
+from moodstream.models.video.speech.names import misheard, respelt
 from moodstream.models.video.speech.voice import levelled
 from moodstream.models.video.utterances import Word, spoken_form
 
+log = logging.getLogger(__name__)
 logging.getLogger("faster_whisper").setLevel(logging.ERROR)
 
 WINDOW_SECONDS = 30
@@ -26,41 +28,58 @@ LOOP_COMPRESSION = 2.4
 REPEATED_WORDS = 3
 TOKENS_PER_SECOND = 14
 MOST_TOKENS = 440
+# Whisper has room for 448 tokens, hints included, and a token is at least a byte.
+MOST_HINT_BYTES = 120
 
 
 class _Whisper(WhisperModel):
-    """Encodes just as much of its padded window as the calling thread has chosen."""
+    """Encodes just as much of its padded window as the calling thread has chosen, once."""
 
     chosen = threading.local()
 
     def encode(self, features: np.ndarray) -> Any:
-        return super().encode(features[..., : 2 * round(50 * self.chosen.seconds)])
+        chosen = self.chosen
+        if chosen.encoded is None:
+            chosen.encoded = super().encode(features[..., : 2 * round(50 * chosen.seconds)])
+        return chosen.encoded
 
 
 class Transcriber:
-    def __init__(self, spec: BackboneSpec, callers: int = 1) -> None:
-        """`callers`: how many threads may transcribe at once."""
+    def __init__(self, spec: BackboneSpec, callers: int = 1, card: int | None = None) -> None:
+        """`callers`: how many threads may transcribe at once. `card`: the GPU to try."""
         source = spec.model_dump_json(include={"name", "revision"})
-        build = find_build("moodstream.models.video.speech.export", source, source)
-        self._whisper = _Whisper(
-            str(build), "cpu", compute_type="int8", cpu_threads=1, num_workers=callers
-        )
+        build = str(find_build("moodstream.models.video.speech.export", source, source))
+        self.device = "cpu"
+        if card is not None:
+            try:
+                self._whisper = _Whisper(build, "cuda", card, "auto", num_workers=callers)
+                self.transcribe(np.zeros(SAMPLE_RATE, np.float32))  # cuBLAS loads only now
+                self.device = "cuda"
+                return
+            except (RuntimeError, ValueError) as error:
+                log.warning("Transcribing on the CPU, since CTranslate2 has no GPU: %s", error)
+        self._whisper = _Whisper(build, "cpu", 0, "int8", cpu_threads=1, num_workers=callers)
 
-    def transcribe(self, samples: np.ndarray) -> list[Word]:
-        """At most 30 s. A word's text starts with the space before it, in scripts that have one."""
+    def transcribe(self, samples: np.ndarray, names: Sequence[str] = ()) -> list[Word]:
+        """At most 30 s. A word's text starts with the space before it, in scripts that have one.
+
+        Where a word is like one of `names`, Whisper listens again, and is told that name.
+        """
         samples, short = levelled(samples), len(samples) / SAMPLE_RATE + SILENCE_SECONDS
         heard = self._hear(samples, short) if short < WINDOW_SECONDS else None
         if heard is None or heard.avg_logprob < DOUBTFUL or repeats(spoken_form(heard.text)):
             heard = self._hear(samples, WINDOW_SECONDS)
-        if heard is None:
-            return []
-        words = [Word(word.word, float(word.start), float(word.end)) for word in heard.words]
-        if heard.compression_ratio > LOOP_COMPRESSION:
-            return words[: loop_end([word.text for word in words])]
+        words = _words(heard)
+        if hints := misheard(words, names):
+            return respelt(words, _words(self._decode(samples, ", ".join(hints) + ".")), hints)
         return words
 
     def _hear(self, samples: np.ndarray, seconds: float) -> Any:
-        self._whisper.chosen.seconds = seconds
+        self._whisper.chosen.seconds, self._whisper.chosen.encoded = seconds, None
+        return self._decode(samples)
+
+    def _decode(self, samples: np.ndarray, hints: str = "") -> Any:
+        told = hints.encode(errors="ignore")[:MOST_HINT_BYTES]
         room = int(TOKENS_PER_SECOND * (len(samples) / SAMPLE_RATE + 1))
         segments, _ = self._whisper.transcribe(
             samples,
@@ -71,10 +90,20 @@ class Transcriber:
             temperature=0,
             without_timestamps=True,
             word_timestamps=True,
-            max_new_tokens=min(room, MOST_TOKENS),
+            max_new_tokens=min(room, MOST_TOKENS - len(told)),
+            hotwords=told.decode(errors="ignore") or None,
         )
         # The first holds the whole window. Others would be made up from the silence after it.
         return next(iter(segments), None)
+
+
+def _words(heard: Any) -> list[Word]:
+    if heard is None:
+        return []
+    words = [Word(word.word, float(word.start), float(word.end)) for word in heard.words]
+    if heard.compression_ratio > LOOP_COMPRESSION:
+        return words[: loop_end([word.text for word in words])]
+    return words
 
 
 def repeats(words: Sequence[str]) -> bool:

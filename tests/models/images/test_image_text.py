@@ -1,13 +1,16 @@
 import io
 import random
+from itertools import cycle
 
+import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 
 from benchmarks import drawn
-from moodstream.models.images import image_text
+from moodstream.models.images import image_text, scripts
 from moodstream.models.images.decoding import decode_image
-from moodstream.models.images.image_text import PAGE_SIDE, OcrReader, joined_messages
+from moodstream.models.images.image_text import PAGE_SIDE, Message, OcrReader, joined_messages
+from moodstream.models.images.ocr import Recognised
 from tests.pictures import SUNSHINE, encode
 
 COMPLAINT = "Charged twice for one order, and the café never answers its phone"
@@ -19,7 +22,7 @@ def reader():
 
 
 def read(reader, file):
-    return reader.message(decode_image(file, PAGE_SIDE, square=False))
+    return reader.message(decode_image(file, PAGE_SIDE, square=False)).text
 
 
 def test_a_screenshot_gives_its_post_alone_however_it_is_stored(reader):
@@ -40,6 +43,52 @@ def test_small_print_on_a_large_screen_is_read(reader):
     assert read(reader, encode(screen)) == COMPLAINT
 
 
+RUSSIAN = "Zorvia опять списала деньги дважды, а поддержка молчит уже третий день"
+OTHER_SCRIPTS = [
+    RUSSIAN,
+    "Замовлення приїхало вчасно, дякую за чудову роботу",
+    "Το νέο κινητό είναι φανταστικό, η μπαταρία κρατάει δύο μέρες",
+    "وصل الطلب متأخرا ولم يرد أحد على الهاتف",
+]
+
+
+def shot(text, theme="light"):
+    return [drawn.screenshot(text, theme, random.Random(1))]
+
+
+@pytest.mark.parametrize(("text", "theme"), [*zip(OTHER_SCRIPTS, cycle(["light", "dark"]))])
+def test_other_scripts_are_read(reader, text, theme):
+    assert reader.message(shot(text, theme)) == Message(text)
+
+
+def test_a_caption_in_another_script_is_told_from_its_photo(reader):
+    text = "Лучший подарок, который я когда-либо получал"
+    tones = np.random.default_rng(0).normal(128, 90, (40, 50)).clip(0, 255).astype(np.uint8)
+    noise = Image.fromarray(tones).resize((800, 640), Image.Resampling.BICUBIC)
+    assert reader.message([drawn.captioned(text, noise, random.Random(0))]) == Message(text)
+
+
+def test_a_script_that_no_model_knows_is_unread_and_not_garbled(reader):
+    assert reader.message(shot("ההזמנה הגיעה שבורה ואף אחד לא עונה לטלפון")) == Message("", True)
+
+
+@pytest.mark.parametrize("program", [None, "#!/bin/sh\nexit 1"], ids=["missing", "broken"])
+def test_without_tesseract_other_scripts_are_unread(reader, monkeypatch, tmp_path, program):
+    if program:
+        (tmp_path / "tesseract").write_text(program)
+        (tmp_path / "tesseract").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr(scripts, "_installed", scripts._installed.__wrapped__)
+    assert reader.message(shot(RUSSIAN)) == Message("", True)
+
+
+def test_emoji_and_latin_letters_never_start_tesseract(reader, monkeypatch):
+    monkeypatch.setattr(scripts, "read_lines", None)
+    message = reader.message(shot("Late again 😠😠😠😠 and nobody answers the phone"))
+    assert message.text.endswith("nobody answers the phone")
+    assert not message.unread
+
+
 def test_a_photo_without_text_gets_one_glance(reader, monkeypatch):
     find, looks = reader.models.find, []
     monkeypatch.setattr(reader.models, "find", lambda p: looks.append(p.size / 3) or find(p))
@@ -54,7 +103,7 @@ def test_a_page_of_dense_print_is_read_only_so_far(reader, monkeypatch):
 
     def measure(_, box):
         lengths.append((box[1, 0] - box[0, 0]) / (box[3, 1] - box[0, 1]))
-        return COMPLAINT, 1
+        return Recognised(COMPLAINT, 1)
 
     monkeypatch.setattr(reader.models, "read", measure)
     read(reader, encode(page))

@@ -5,8 +5,13 @@ import pytest
 from benchmarks.gpu_cases import Cases
 
 
-def worker_rows():
-    return dict(dict(Cases(toy=True).all())["The worker's path"])
+def worker_rows(case="The worker's path"):
+    return dict(dict(Cases(toy=True).all())[case])
+
+
+@pytest.mark.slow
+def test_a_clip_is_timed():
+    assert list(worker_rows("A clip of 4 s, from its file to its result")) == ["the shipped models"]
 
 
 @pytest.mark.slow

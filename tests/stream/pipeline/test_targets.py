@@ -1,9 +1,13 @@
 """Targets, emotions and sarcasm in results, from the shipped model."""
 
+import json
+import random
+
 import pytest
 
 import moodstream
-from tests.pictures import SAMPLES, SUNSHINE, inline
+from benchmarks import drawn
+from tests.pictures import SAMPLES, SUNSHINE, encode, inline
 
 pytestmark = pytest.mark.slow
 
@@ -62,6 +66,22 @@ def test_a_screenshot_counts_for_the_names_in_it_and_in_its_caption(analyzer):
     assert inside.image_text == "Acme charged me twice and nobody answers the phone. Never again."
     assert verdicts(inside) == {"Acme": "negative"}
     assert (captioned.label, captioned.terms) == ("negative", ["united"])
+
+
+def test_unread_words_give_a_warning_and_no_confident_neutral(analyzer):
+    shot = drawn.screenshot("ההזמנה הגיעה שבורה ואף אחד לא עונה לטלפון", "light", random.Random(1))
+    (result,) = analyzer.score([{"text": "From Tuesday", "images": [inline(encode(shot))]}])
+    assert [warning.code for warning in result.warnings] == ["text_unread"]
+    assert (result.label, result.probabilities["neutral"]) == ("neutral", 0.5)
+    assert sum(result.probabilities.values()) == pytest.approx(1, abs=0.001)
+    assert not result.image_text
+
+
+def test_screenshots_in_other_scripts_get_their_labels(analyzer, public_data):
+    folder = public_data.parent / "cases" / "media"
+    rows = list(map(json.loads, (folder / "pictures.jsonl").read_text("utf-8").splitlines()))
+    posts = [{"images": [{"path": str(folder / row["images"][0]["path"])}]} for row in rows]
+    assert [result.label for result in analyzer.score(posts)] == [row["expect"] for row in rows]
 
 
 def test_what_a_handle_spells_does_not_colour_its_verdict(analyzer):

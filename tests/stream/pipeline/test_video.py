@@ -75,6 +75,11 @@ def results(tmp_path_factory):
             name: {"video": {"path": f"{name}.mp4"}, "targets": ["Acme", "Rival"]}
             for name in ("screen", "quick", "subtitles", "no subtitles", "then sun")
         },
+        "hyphen": {
+            "video": {"path": "silence.wav", "transcript": "I love sky-lark, well-made"},
+            "targets": ["Skylark"],
+        },
+        "unsaid": {"video": {"path": "voice.mp3"}, "targets": ["Goldsoop", "Tastify", "Zorvia"]},
         "backwards": {"video": {"path": "voice.mp3", "start": 2, "end": 1}},
     }
     lines = "".join(json.dumps(post | {"id": name}) + "\n" for name, post in posts.items())
@@ -151,6 +156,22 @@ def test_a_broken_file_costs_only_the_video(results):
 
 def verdicts(result):
     return {target["term"]: target["label"] for target in result["targets"]}
+
+
+def test_a_hyphen_in_a_transcript_does_not_hide_a_name(results):
+    assert verdicts(results["hyphen"]) == {"Skylark": "positive"}
+    assert results["hyphen"]["transcript"] == "I love sky-lark, well-made"
+
+
+def test_names_that_were_not_said_are_not_heard(results):
+    assert results["unsaid"]["transcript"] == results["voice"]["transcript"]
+    assert results["unsaid"]["targets"] == []
+
+
+def test_unusual_names_are_heard_when_asked_about(public_data):
+    file = public_data.parent / "cases" / "media" / "clips.jsonl"
+    expected = [json.loads(line)["expect_targets"] for line in file.read_text().splitlines()]
+    assert list(map(verdicts, records(moodstream("score", str(file))))) == expected
 
 
 def test_a_complaint_on_the_screen_is_negative_with_no_speech(results):
