@@ -18,7 +18,7 @@ from moodstream.feeds.limits import Limits
 from moodstream.feeds.posts import TARGET_CHARS
 from moodstream.stream.in_flight import BYTES_IN_FLIGHT
 
-ENTRIES_READ_AHEAD = 64
+ENTRIES_READ_AHEAD = 1024
 FILE_HELP = (
     "JSON, CSV, TSV or text, also as .gz or .zst; Excel or Parquet; an image or a video; "
     "or - for input."
@@ -107,28 +107,49 @@ class InputFile:
 
     async def _read(self, entries: Iterator[Entry]) -> AsyncIterator[Entry]:
         """Read in a thread, so that a pipe that pauses never holds up posts already read."""
-        loop, room = asyncio.get_running_loop(), threading.Semaphore(ENTRIES_READ_AHEAD)
-        queue: asyncio.Queue[Entry | Exception | None] = asyncio.Queue()
-
-        def read() -> None:
-            ending = None
-            try:
-                for entry in entries:
-                    for _ in range(_places(entry)):
-                        room.acquire()
-                    loop.call_soon_threadsafe(queue.put_nowait, entry)
-            except Exception as error:
-                ending = error
-            if not loop.is_closed():
-                loop.call_soon_threadsafe(queue.put_nowait, ending)
-
-        threading.Thread(target=read, daemon=True).start()
-        while isinstance(found := await queue.get(), Entry):
-            room.release(_places(found))
-            yield found
-        if found is not None:
-            raise found
+        ahead = _ReadAhead()
+        threading.Thread(target=ahead.fill, args=[entries], daemon=True).start()
+        while True:
+            for found in await ahead.take():
+                if isinstance(found, Exception):
+                    raise found
+                if found is None:
+                    return
+                yield found
 
 
-def _places(entry: Entry) -> int:
-    return min(1 + len(entry.record) * ENTRIES_READ_AHEAD // BYTES_IN_FLIGHT, ENTRIES_READ_AHEAD)
+class _ReadAhead:
+    """Hands over all that has been read at once: waking the loop costs more than a row does."""
+
+    def __init__(self) -> None:
+        self._loop, self._filled = asyncio.get_running_loop(), asyncio.Event()
+        self._room = threading.Condition()
+        self._found: list[Entry | Exception | None] = []
+        self._bytes = 0
+
+    def fill(self, entries: Iterator[Entry]) -> None:
+        ending = None
+        try:
+            for entry in entries:
+                self._put(entry, len(entry.record))
+        except Exception as error:
+            ending = error
+        if not self._loop.is_closed():
+            self._put(ending, 0)
+
+    def _put(self, found: Entry | Exception | None, size: int) -> None:
+        with self._room:
+            while len(self._found) >= ENTRIES_READ_AHEAD or self._bytes > BYTES_IN_FLIGHT // 4:
+                self._room.wait()
+            if not self._found:
+                self._loop.call_soon_threadsafe(self._filled.set)
+            self._found.append(found)
+            self._bytes += size
+
+    async def take(self) -> list[Entry | Exception | None]:
+        await self._filled.wait()
+        self._filled.clear()
+        with self._room:
+            found, self._found, self._bytes = self._found, [], 0
+            self._room.notify()
+        return found

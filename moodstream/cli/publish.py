@@ -26,7 +26,7 @@ from moodstream.feeds.files.entries import FileError
 from moodstream.feeds.posts import Rejected
 from moodstream.stream.in_flight import UNCONFIRMED_RECORDS, InFlight
 from moodstream.stream.kafka.clients import create_topics, new_producer
-from moodstream.stream.kafka.writer import RecordTooLarge, Writer
+from moodstream.stream.kafka.writer import Writer
 from moodstream.stream.settings import KafkaSettings
 
 PATIENCE_SECONDS = 120
@@ -80,22 +80,32 @@ async def publish_file(
     topic, counts = settings.posts_topic, Counter[str]()
     in_flight = InFlight(UNCONFIRMED_RECORDS)
     unconfirmed: list[int] = []
+    waiting: list[tuple[int, Packed]] = []
     await create_topics(settings, [topic])
 
     def refuse(number: int, reason: str) -> None:
         counts["refused"] += 1
         print_stderr(f"line {number}: {reason}")
 
-    async def send(writer: Writer, number: int, packed: Packed) -> None:
-        try:
-            async with asyncio.timeout(PATIENCE_SECONDS):
-                await writer.write(topic, packed.id, packed.value)
-            counts["sent"] += packed.posts
-        except RecordTooLarge:
+    def count(turn: list[tuple[int, Packed]], too_large: list[int]) -> None:
+        counts["sent"] += sum(p.posts for at, (_, p) in enumerate(turn) if at not in too_large)
+        for number, packed in map(turn.__getitem__, too_large):
             refuse(number, f"{len(packed.value):,} bytes is over the topic's max.message.bytes")
-        except TimeoutError:
-            unconfirmed.append(number)
-        in_flight.leave(len(packed.value))
+
+    async def send_waiting(writer: Writer) -> None:
+        while turn := waiting[:]:
+            try:
+                async with asyncio.timeout(PATIENCE_SECONDS):
+                    too_large = await writer.write_all(topic, [(p.id, p.value) for _, p in turn])
+            except TimeoutError:
+                unconfirmed.append(turn[0][0])
+                turn = waiting[:]  # given up with it, so that none overtakes it
+            else:
+                count(turn, too_large)
+            del waiting[: len(turn)]
+            for _, packed in turn:
+                in_flight.leave(len(packed.value))
+            progress.update(len(turn))
 
     async def send_all(writer: Writer, sends: asyncio.TaskGroup) -> None:
         async for number, line, fault, *_ in source.posts():
@@ -114,8 +124,9 @@ async def publish_file(
             await in_flight.enter(len(packed.value))
             if unconfirmed:
                 return
-            sends.create_task(send(writer, number, packed))
-            progress.update()
+            if not waiting:
+                sends.create_task(send_waiting(writer))
+            waiting.append((number, packed))
 
     damage = None
     with counter("Published") as progress:

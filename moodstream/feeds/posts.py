@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from codecs import BOM_UTF8
 from decimal import Decimal
 from itertools import accumulate
 from typing import Any, Literal, TypeVar, get_args
@@ -129,6 +130,7 @@ PostT = TypeVar("PostT", bound=Post)
 _STRING = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"?', re.DOTALL)
 _NOT_A_BRACKET = bytes(set(range(256)) - set(b"[]{}"))
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+_DECODER = json.JSONDecoder(parse_float=Decimal, parse_constant=lambda _: None, strict=False)
 _ENCODER = msgspec.json.Encoder(decimal_format="number")
 
 
@@ -137,12 +139,7 @@ def parse_object(raw: bytes, limits: Limits) -> Fields:
     _check_shape(raw, limits)
     try:
         # Not msgspec's parser: it refuses lone surrogates, which cut-off posts really hold.
-        fields = json.loads(
-            raw.decode("utf-8-sig", "surrogatepass"),
-            parse_float=Decimal,
-            parse_constant=lambda _: None,
-            strict=False,
-        )
+        fields = _DECODER.decode(raw.removeprefix(BOM_UTF8).decode("utf-8", "surrogatepass"))
     except (ValueError, ArithmeticError) as error:
         raise Rejected("invalid_json", f"the record is not UTF-8 JSON: {error}") from None
     if not isinstance(fields, dict):

@@ -3,9 +3,10 @@
 import asyncio
 import logging
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
+from itertools import starmap
 from typing import Any, NamedTuple
 
 from aiokafka import AIOKafkaProducer, errors
@@ -94,6 +95,44 @@ class Writer:
             done.set()
             if self._last_with_key.get((topic, key)) is done:
                 del self._last_with_key[topic, key]
+
+    async def write_all(self, topic: str, records: Sequence[tuple[str, bytes]]) -> list[int]:
+        """As `write` for each key and value, at a third of the cost. Returns those too large.
+
+        Await one call before the next, or a key's records may change places.
+        """
+        by_partition, too_large = defaultdict(list), []
+
+        async def write_one(at: int) -> None:
+            try:
+                await self.write(topic, *records[at])
+            except RecordTooLarge:
+                too_large.append(at)
+
+        async def write_batches(partition: int, left: list[int]) -> None:
+            while left:
+                batch = self._producer.create_batch()
+                for key, value in map(records.__getitem__, left):
+                    if not batch.append(key=key.encode(), value=value, timestamp=None):
+                        break
+                own, left = left[: batch.record_count()], left[batch.record_count() :]
+                try:
+                    await (await self._producer.send_batch(batch, topic, partition=partition))
+                except errors.KafkaError:
+                    await asyncio.gather(*map(write_one, own))  # which retries, and finds the cause
+
+        try:
+            partitions, choose = (
+                sorted(await self._producer.partitions_for(topic)),
+                DefaultPartitioner(),
+            )
+        except errors.KafkaError:
+            await asyncio.gather(*map(write_one, range(len(records))))
+        else:
+            for at, (key, _) in enumerate(records):
+                by_partition[choose(key.encode(), partitions, partitions)].append(at)
+            await asyncio.gather(*starmap(write_batches, by_partition.items()))
+        return sorted(too_large)
 
     async def send(self, record: Record, wanted: Wanted | None = None) -> None:
         """As `write`, in no order."""

@@ -6,6 +6,7 @@ import re
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
+from operator import eq
 from typing import Any, BinaryIO, NamedTuple
 
 from moodstream.feeds.files.entries import FileError
@@ -61,7 +62,8 @@ def _is_data(row: list[str], rows: list[list[str]], merit: Merit) -> bool:
 
 def is_filler(cells: list[str], keys: list[str]) -> bool:
     """An empty row, or the header again where files were joined."""
-    return not any(map(str.strip, cells)) or [*map(column_key, cells)] == keys
+    again = len(cells) == len(keys) and all(map(eq, map(column_key, cells), keys))
+    return again or not any(map(str.strip, cells))
 
 
 def is_table(start: bytes, merit: Merit) -> bool:

@@ -1,8 +1,13 @@
 import asyncio
+import random
 from unittest.mock import AsyncMock
 
 import pytest
-from aiokafka.errors import KafkaConnectionError, NodeNotReadyError, TopicAuthorizationFailedError
+from aiokafka.errors import (
+    KafkaConnectionError,
+    NodeNotReadyError,
+    TopicAuthorizationFailedError,
+)
 
 from moodstream.stream.kafka import writer as writing
 from moodstream.stream.kafka.clients import new_producer
@@ -84,3 +89,29 @@ def test_a_topic_that_takes_nothing_loses_no_record_and_shows_in_the_probe(deplo
     deployment.create_topics()
     asyncio.run(run())
     assert [record.value for record in deployment.read_records(bool, [topic])] == [b"kept"]
+
+
+def test_many_records_keep_each_keys_order_through_faults_and_one_that_is_too_large(
+    deployment, monkeypatch
+):
+    async def run():
+        async with new_producer(deployment.settings) as producer, asyncio.timeout(120):
+            refusing(producer, lambda _: rng.random() < 0.2 and NodeNotReadyError())
+            writer = Writer(producer)
+            too_large = await writer.write_all(topic, given)
+            for key in keys:
+                await writer.write(topic, key, b"last")
+            return too_large
+
+    monkeypatch.setattr(writing, "RETRY_SECONDS", 0.05)
+    rng, keys, topic = random.Random(0), "abcdefg", deployment.settings.sentiment_topic
+    given = [(rng.choice(keys), b"%6000d" % at) for at in range(120)]
+    given[50] = ("a", bytes(deployment.settings.max_record_bytes + 2**20))
+    deployment.create_topics()
+    assert asyncio.run(run()) == [50]
+    del given[50]
+    found = deployment.read_records(lambda found: len(found) >= len(given) + len(keys), [topic])
+    for key in keys:
+        own = [record for record in found if record.key == key.encode()]
+        assert [record.value for record in own] == [*(v for k, v in given if k == key), b"last"]
+        assert len({record.partition for record in own}) == 1
