@@ -75,7 +75,7 @@ def mixed_records(
         yield str(at), json.dumps(post).encode(), draw < 0.99
 
 
-def moodstream(*arguments: str, posts: Posts | None = None) -> Posts:
+def moodstream(*arguments: str, posts: Posts | None = None, prints_records: bool = True) -> Posts:
     """Run the command, and return the records that it prints."""
     done = subprocess.run(
         [sys.executable, "-m", "moodstream", *arguments],
@@ -83,7 +83,7 @@ def moodstream(*arguments: str, posts: Posts | None = None) -> Posts:
         stdout=subprocess.PIPE,
         check=True,
     )
-    return [json.loads(line) for line in done.stdout.splitlines()]
+    return [json.loads(line) for line in done.stdout.splitlines() if prints_records]
 
 
 def score_sets(sets: dict[str, Posts], *flags: str) -> dict[str, Posts]:

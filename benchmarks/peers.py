@@ -40,6 +40,14 @@ def peer_rates(spec: TextSpec, posts: Posts) -> Iterator[tuple[str, float]]:
             yield f"{name}, the encoder alone", _rate(backbone, encode, posts)
 
 
+def ctranslate2_rates(spec: TextSpec, *sets: Posts) -> list[float]:
+    backbone = TextBackbone(spec)
+    with tempfile.TemporaryDirectory() as folder:
+        encode = _ctranslate2(backbone, Path(folder))
+        _rate(backbone, encode, sets[0][:64])
+        return [_rate(backbone, encode, posts) for posts in sets]
+
+
 def _rate(backbone: TextBackbone, encode: Encode, posts: Posts) -> float:
     size, started, running = ScoringSettings().batch_size, time.perf_counter(), []
     with ThreadPoolExecutor(allowed_cores()) as threads:

@@ -24,8 +24,8 @@ FRAME_RATE = 25
 def _load(file: str) -> Any:
     from piper import PiperVoice
 
-    files = (hf_hub_download("rhasspy/piper-voices", file + end) for end in ("", ".json"))
-    return PiperVoice.load(*files)
+    model, config = (hf_hub_download("rhasspy/piper-voices", file + end) for end in ("", ".json"))
+    return PiperVoice.load(model, config)
 
 
 def speak(sentences: Sequence[str], voice_file: str = VOICES[0]) -> list[np.ndarray]:

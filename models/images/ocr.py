@@ -1,7 +1,7 @@
 """The PP-OCR models in rapidocr's wheel, on one thread for each call."""
 
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -51,7 +51,7 @@ class Ocr:
     def read(self, pixels: np.ndarray, box: np.ndarray) -> Recognised:
         line = get_rotate_crop_image(pixels, box)
         read = self._recognise(TextRecInput(line, return_word_box=True))
-        found = read.word_results[0]
+        found: Any = read.word_results[0]
         letters = np.array([at for word in found.word_cols for at in word]) / (
             found.line_txt_len or 1
         )

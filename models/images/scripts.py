@@ -108,7 +108,7 @@ def _renderings(line: Image.Image) -> Iterator[Image.Image]:
 
 def _confidences(table: str) -> dict[int, float]:
     """Of each page that has words: the mean over their letters."""
-    letters = defaultdict(list)
+    letters = defaultdict[int, list[float]](list)
     for row in csv.DictReader(table.split("\n"), delimiter="\t", quoting=csv.QUOTE_NONE):
         letters[int(row["page_num"]) - 1] += [float(row["conf"]) / 100] * len(row["text"].strip())
     return {page: float(np.mean(found)) for page, found in letters.items() if found}

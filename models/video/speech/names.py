@@ -66,7 +66,7 @@ def _named(text: str, names: Sequence[str]) -> str | None:
     from wordninja import split  # here, since its word list takes a moment to load
 
     likeness = _likeness(names, [text])[:, 0]
-    name, letters = names[likeness.argmax()], _letters(text)
+    name, letters = names[int(likeness.argmax())], _letters(text)
     made_up = len(text.split()) == 1 and len(split(letters)) > 1
     same_sound = likeness.max() >= CLOSE_LIKENESS and _sound(text) == _sound(name)
     return name if letters == _letters(name) or (made_up and same_sound) else None
