@@ -16,7 +16,7 @@ LEAST_LIKENESS = 50
 # So like a name that, if it is no word, it is that name.
 CLOSE_LIKENESS = 80
 # Each hint dilutes the others.
-MOST_HINTS = 8
+MOST_HINTS = 5
 # Whisper may hear one name as "all of X".
 MOST_WORDS = 3
 # Word times differ by this much between two hearings.
@@ -67,7 +67,7 @@ def _named(text: str, names: Sequence[str]) -> str | None:
 
     likeness = _likeness(names, [text])[:, 0]
     name, letters = names[int(likeness.argmax())], _letters(text)
-    made_up = len(text.split()) == 1 and len(split(letters)) > 1
+    made_up = any(len(split(_letters(word))) > 1 for word in text.split())
     same_sound = likeness.max() >= CLOSE_LIKENESS and _sound(text) == _sound(name)
     return name if letters == _letters(name) or (made_up and same_sound) else None
 

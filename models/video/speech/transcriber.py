@@ -30,6 +30,8 @@ TOKENS_PER_SECOND = 14
 MOST_TOKENS = 440
 # Whisper has room for 448 tokens, hints included, and a token is at least a byte.
 MOST_HINT_BYTES = 120
+# A rare name starts with an unlikely token, which a single beam drops.
+HINTED_BEAMS = 3
 
 
 class _Whisper(WhisperModel):
@@ -86,7 +88,7 @@ class Transcriber:
             # Together: the language is found from the same encoder pass as the words.
             language="en",
             multilingual=True,
-            beam_size=1,
+            beam_size=HINTED_BEAMS if hints else 1,
             temperature=0,
             without_timestamps=True,
             word_timestamps=True,
