@@ -10,7 +10,7 @@ INSTALLED := $(VENV)/.installed
 .PHONY: install up demo test quick lint model benchmark schemas constraints
 
 install: $(INSTALLED)
-	@sh scripts/install-programs.sh java mvn redis-server
+	@sh scripts/install-programs.sh java mvn redis-server tesseract
 
 up: install
 	@$(BIN)/moodstream up
@@ -41,8 +41,9 @@ benchmark: install
 	$(BIN)/python -m benchmarks.costly_records
 
 # Rebuilds the shipped models from the public data sets (docs/models.md).
-model: runs/default/model.json runs/default-video/model.json
+model: runs/default/model.json runs/large/model.json runs/default-video/model.json
 	$(BIN)/python -m moodstream.train.shipping runs/default post
+	$(BIN)/python -m moodstream.train.shipping runs/large large
 	$(BIN)/python -m moodstream.train.shipping runs/default-video video
 
 runs/default-heads/model.json: | runs/default-text/model.json
@@ -50,6 +51,8 @@ runs/default-mix/model.json: | runs/default-heads/model.json
 runs/default-brands/model.json: | runs/default-mix/model.json
 runs/default-hard/model.json: | runs/default-brands/model.json
 runs/default/model.json: | runs/default-hard/model.json
+runs/large-text/model.json: | runs/default-hard/model.json
+runs/large/model.json: | runs/large-text/model.json
 runs/default-video/model.json: | runs/default/model.json
 
 runs/%/model.json: | $(INSTALLED)

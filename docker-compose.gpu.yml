@@ -4,6 +4,7 @@ services:
     environment:
       # Not `auto`: a card that is missing should be an error, not a slow worker.
       MOODSTREAM_DEVICE: cuda
+      MOODSTREAM_POST_MODEL: large
     deploy:
       resources:
         reservations:

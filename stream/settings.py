@@ -166,7 +166,9 @@ class KafkaSettings(Settings, TrendTopics):
 
 
 class ScoringSettings(Settings):
-    post_model: str = Field("shipped", min_length=1, description="A model folder or a hub name.")
+    post_model: str = Field(
+        "shipped", min_length=1, description="shipped, large, a model folder or a hub name."
+    )
     video_model: str = Field("shipped", min_length=1, description="Likewise for video.")
     device: str = Field(
         "auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$", description="auto, cpu, cuda or cuda:N."

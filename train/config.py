@@ -51,6 +51,11 @@ class RunConfig(Strict):
     cache: Path = user_cache_path("moodstream") / "features.sqlite"
     checkpoint_seconds: float = Field(120, ge=0)
 
+    @property
+    def start_competes(self) -> bool:
+        """With the epochs, so that fine-tuning never ends below it on dev."""
+        return self.init is not None
+
     @field_validator("stages")
     @classmethod
     def _some_stage_trains(cls, stages: dict[str, Stage]) -> dict[str, Stage]:

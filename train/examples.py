@@ -20,6 +20,7 @@ class Example:
     unnamed: str | None = None  # its verdict on a name that only another window would give
     unlabelled: bool = False  # it is there for a teacher to label
     twin: str | None = None  # another text, which must get the same verdict
+    intensity: float | None = None  # from -3 to 3
     lent_label: str | None = None  # of the post that its images were taken from
 
 

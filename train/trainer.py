@@ -43,8 +43,7 @@ class Trainer:
         stages = [(name, stage) for name, stage in self.config.stages.items() if stage.epochs]
         for name, stage in stages[state.stage :]:
             self.learner.enter_stage(stage)
-            if self.config.init and not state.history:
-                # The starting model competes too, so fine-tuning never ends below it on dev.
+            if self.config.start_competes and not state.history:
                 self._finish_epoch("start", loss=None)
             self._run_stage(name, stage)
             self._restore(state.best_parameters)

@@ -17,9 +17,14 @@ def test_every_row_and_variation_combines_with_every_paper_setup(setup):
     assert len({config.model_dump_json(exclude={"output"}) for config in configs}) == len(configs)
 
 
-@pytest.mark.parametrize("name", [*named("default"), *named("video/"), "student", "base-size"])
+@pytest.mark.parametrize("name", [*named("default"), *named("video/"), *named("large"), "student"])
 def test_the_other_packaged_configs_load(name):
     assert load_config(name).output.name == name.removeprefix("video/")
+
+
+def test_a_gate_that_has_yet_to_learn_is_never_kept_but_a_tuned_models_start_may_be():
+    assert [load_config(name).start_competes for name in ("default", "large")] == [False, False]
+    assert load_config("finetune", ["data.mine.train=posts.jsonl"]).start_competes
 
 
 def test_overrides_are_typed_and_reach_interpolations():
@@ -31,7 +36,7 @@ def test_overrides_are_typed_and_reach_interpolations():
 @pytest.mark.parametrize(
     ("name", "overrides", "cause"),
     [
-        ("nothing", [], "Packaged: base-size, default"),
+        ("nothing", [], "Packaged: default, default-brands"),
         ("finetune", [], r"needs data\.mine\.train="),
         ("default", ["seed"], "key=value"),
         ("default", ["batch_sise=2"], "batch_sise"),

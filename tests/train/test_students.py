@@ -15,6 +15,8 @@ from moodstream.models.post.model import PostModel
 from moodstream.models.spec import TextSpec
 from moodstream.models.store.errors import ModelError
 from moodstream.train.config import TrainingError
+from moodstream.train.post.config import Losses
+from moodstream.train.post.losses import Objective
 
 FEELING = {"good": "positive", "bad": "negative"}
 SCHEDULE = "stages.tuned={epochs: 3, lr: 0.01, text_lr: 0.003, text_dropout: 0}"
@@ -39,6 +41,17 @@ def opinions(count):
 def labels(folder):
     with moodstream.load(post_model=folder, precision="fp32") as analyzer:
         return [result.label for result in analyzer.score(["good a b c d", "bad a b c d"])]
+
+
+def test_intensity_teaches_the_representation_only_where_a_post_has_one():
+    objective, representation = Objective(Losses(intensity=2), 4), torch.ones(4, requires_grad=True)
+    said = objective.strength(representation).item()
+    loss = objective.intensity_loss(representation, said + 1.5)
+    loss.backward()
+    assert loss.item() == pytest.approx(3)
+    assert representation.grad.any()
+    assert objective.intensity_loss(representation, None) == 0
+    assert Objective(Losses(), 4).intensity_loss(representation, 3) == 0
 
 
 def test_layers_that_the_backbone_lacks_are_named(deep):

@@ -1,5 +1,5 @@
 # Half of the shipped model's layers, which learn its answers on unlabelled posts beside the labels.
-extends: base-size
+extends: default-hard
 init: shipped
 teacher: shipped
 model:

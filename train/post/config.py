@@ -85,6 +85,7 @@ class Losses(_TagLosses):
     dbcl: float = Field(0, ge=0, description="Pulls a post towards its own view.")
     targets: float = Field(1, ge=0)
     unnamed: float = Field(0.3, ge=0, description="For the verdict that a window passes on.")
+    intensity: float = Field(0, ge=0, description="For the strength in `mmsa` transcripts.")
     twins: float = Field(2, ge=0, description="Holds a post and its twin to one verdict.")
     keep: float = Field(0.3, ge=0, description="Holds the heads that no label covers to `init`'s.")
     distil: float = Field(1, ge=0, description="Holds every head to `teacher`'s answers.")
@@ -123,6 +124,11 @@ class PostConfig(RunConfig):
     scenes: Path = Field(WRITTEN / "scenes.yaml", description="For a new `model.gate`.")
     pictures_only: bool = Field(False, description="What reads words alone stays as it is.")
     image_text: bool = Field(True, description="Add the words in a post's pictures to its text.")
+
+    @property
+    def start_competes(self) -> bool:
+        """Not with a gate that has yet to learn: MVSA rewards one that lets every photo count."""
+        return super().start_competes and not (self.model and self.model.gate)
 
     @property
     def labelled(self) -> dict[str, DataSet]:

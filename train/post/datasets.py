@@ -157,7 +157,7 @@ def _transcripts(file: Path, faults: list[str]) -> Splits:
     splits = defaultdict(list)
     for place, split, value, row in mmsa_rows(file, faults, needs_text=True):
         label = TARGET_LABELS[1 + (value >= NEUTRAL_WITHIN) - (value <= -NEUTRAL_WITHIN)]
-        splits[split].append(Example(place, label, row["text"].lower()))
+        splits[split].append(Example(place, label, row["text"].lower(), intensity=value))
     return dict(splits)
 
 

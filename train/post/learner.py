@@ -176,6 +176,7 @@ class PostLearner(Learner):
 
     def _row_loss(self, row: LabelledRow, outputs: Tensors) -> Tensor:
         loss = head_loss(row, outputs, self._log_priors[row.data_set][0], self.config.losses)
+        loss = loss + self.objective.intensity_loss(outputs["representation"], row.intensity)
         for head, before in self._before.get(id(row), {}).items():
             moved = drift(head, outputs[head], torch.from_numpy(before).to(loss.device))
             loss = loss + self.config.losses.keep * moved

@@ -28,7 +28,7 @@ def dbcl(posts: Tensor, views: Tensor, temperature: float) -> Tensor:
 
 
 class Objective(nn.Module):
-    """Each contrastive term has a projection head of its own. None is saved with the model."""
+    """Each contrastive term has a head of its own, as has intensity. None is saved."""
 
     def __init__(self, weights: Losses, width: int) -> None:
         super().__init__()
@@ -40,6 +40,13 @@ class Objective(nn.Module):
                 if getattr(weights, term)
             }
         )
+        self.strength = nn.Linear(width, 1) if weights.intensity else None
+
+    def intensity_loss(self, representation: Tensor, intensity: float | None) -> Tensor:
+        """Three classes alone would make the backbone forget how strong an opinion is."""
+        if self.strength is None or intensity is None:
+            return representation.new_zeros((), dtype=torch.float32)
+        return self.weights.intensity * (self.strength(representation)[0].float() - intensity).abs()
 
     def forward(self, logits: Tensor, representation: Tensor, labels: Tensor) -> Tensor:
         """labels: [posts]. The other two hold the posts, then their views if any."""

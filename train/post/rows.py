@@ -45,6 +45,7 @@ class LabelledRow:
     twin: Window = ()
     shown: int | None = None  # a label for the picture alone, in place of the post's
     unnamed: int | None = None
+    intensity: float | None = None
     number: int = 0  # of the window in its post
 
     @property
@@ -156,7 +157,9 @@ def _rows_of(
         ]
         if label is None and not (named or tags or example.unlabelled):
             continue
-        shared = LabelledRow(name, post, label, (), (), images, tags=tags, twin=twin)
+        shared = LabelledRow(
+            name, post, label, (), (), images, tags=tags, twin=twin, intensity=example.intensity
+        )
         if example.unnamed and len(windows) == 1 and model.spec.architecture.from_post:
             shared = replace(shared, unnamed=TARGET_LABELS.index(example.unnamed))
         for at, window in enumerate(windows):

@@ -1,0 +1,7 @@
+# The larger shipped model: `large-text`, learning to use pictures as the default does.
+extends: default
+init: runs/large-text
+model:
+  text:
+    name: sentence-transformers/paraphrase-multilingual-mpnet-base-v2
+    revision: 4328cf26390c98c5e3c738b4460a05b95f4911f5
