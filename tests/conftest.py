@@ -191,12 +191,16 @@ class MediaHandler(BaseHTTPRequestHandler):
         pass
 
 
+class MediaServer(ThreadingHTTPServer):
+    request_queue_size = 512  # with the usual 5, connections of a burst wait for seconds
+
+
 @pytest.fixture
 def start_media_server():
     servers = []
 
     def start(host="127.0.0.1"):
-        server = ThreadingHTTPServer((host, 0), MediaHandler)
+        server = MediaServer((host, 0), MediaHandler)
         server.url = f"http://{host}:{server.server_port}"
         server.requests, server.release, server.picture = [], threading.Event(), SUNSHINE
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()

@@ -40,10 +40,11 @@ def respelt(words: Sequence[Word], hinted: Sequence[Word], names: Sequence[str])
     """`words`, with the names from `hinted` where both hearings had something like them.
 
     All else stays, because a hint makes Whisper drop words, and add the hint where nobody spoke.
+    It may drop the name too, so a word of the first hearing can also stand for one.
     """
     mended = list(words)
-    for run in _runs(hinted):
-        text, start, end = _text(hinted, run), hinted[run[0]].start, hinted[run[1] - 1].end
+    for heard, run in ((heard, run) for heard in (hinted, words) for run in _runs(heard)):
+        text, start, end = _text(heard, run), heard[run[0]].start, heard[run[1] - 1].end
         if (name := _named(text.replace("'s", ""), names)) is None:
             continue
         near = [

@@ -44,11 +44,12 @@ def test_only_names_that_are_like_a_word_become_hints():
         ("I love all of X.", "I loved Olivex", "I love Olivex."),
         ("the olivecks's app", "the Olivex's app", "the Olivex's app"),
         ("my olivecks broke", "my Olyvex broke", "my Olivex broke"),
+        ("it broke. Olyvex is next", "it broke.", "it broke. Olivex is next"),
         ("I like olives", "I like olives", "I like olives"),
         ("thank you all", "Olivex, Olivex.", "thank you all"),
         ("olives came after a very long wait", "it came after a very long Olivex", None),
     ],
-    ids=["parted", "owner", "nearly", "another word", "only the hint", "elsewhere"],
+    ids=["parted", "owner", "nearly", "dropped", "another word", "only the hint", "elsewhere"],
 )
 def test_a_name_replaces_only_what_was_like_it_in_both_hearings(first, hinted, expected):
     words = respelt(timed(first), timed(hinted), ["Olivex"])
