@@ -57,6 +57,9 @@ class TextReader:
     def windows(self, texts: Sequence[str]) -> list[list[list[int]]]:
         return [found.windows for found in self.read(texts)]
 
+    def vocabulary(self) -> dict[str, int]:
+        return dict(self._tokenizer.get_vocab())
+
     def save(self, file: Path) -> None:
         self._tokenizer.save(str(file), pretty=False)
 

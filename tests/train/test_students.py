@@ -86,6 +86,8 @@ def test_a_student_keeps_its_layers_and_learns_from_unlabelled_posts(
     assert labels(train_on_text("student", *fresh, *data, f"teacher={teacher}")) == [
         *FEELING.values()
     ]
+    served = train_on_text("served", *fresh, *data, f"teacher={teacher}", "losses.states=0")
+    assert labels(served) == [*FEELING.values()]
     with pytest.raises(TrainingError, match="needs a `teacher`"):
         train_on_text("alone", *fresh, *data)
 

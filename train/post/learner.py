@@ -53,7 +53,7 @@ class PostLearner(Learner):
         # Logit adjustment (Menon et al. 2021): the loss is told each set's class mix, so the
         # model need not learn it.
         self._log_priors = {name: self._log_prior(name) for name in config.data}
-        self._teacher = Teacher(config.teacher, model) if config.teacher else None
+        self._teacher = Teacher(config.teacher, model, config.losses) if config.teacher else None
         self._before: dict[int, Outputs] = {}  # by the id of a row
 
     def _log_prior(self, name: str) -> tuple[Tensor, Tensor]:
@@ -146,7 +146,7 @@ class PostLearner(Learner):
                 self._row_loss(row, found) for row, found in zip(batch, outputs, strict=False)
             ]
             if self._teacher:
-                losses += self._teacher.losses(windows[: len(batch)], outputs, weights)
+                losses += self._teacher.losses(windows[: len(batch)], outputs)
             for part in by_post(batch, JOINED_WINDOWS):
                 post, found = batch[part.start : part.stop], outputs[part.start : part.stop]
                 prior = self._log_priors[post[0].data_set][1]

@@ -43,8 +43,8 @@ def respelt(words: Sequence[Word], hinted: Sequence[Word], names: Sequence[str])
     It may drop the name too, so a word of the first hearing can also stand for one.
     """
     mended = list(words)
-    for heard, run in ((heard, run) for heard in (hinted, words) for run in _runs(heard)):
-        text, start, end = _text(heard, run), heard[run[0]].start, heard[run[1] - 1].end
+    for run in (heard[a:b] for heard in (hinted, words) for a, b in _runs(heard)):
+        text, start, end = "".join(word.text for word in run), run[0].start, run[-1].end
         if (name := _named(text.replace("'s", ""), names)) is None:
             continue
         near = [
