@@ -27,7 +27,7 @@ from moodstream.models.spec import TextSpec
 from moodstream.models.store.folder import find_model, read_spec
 
 XLM_R = TextSpec(name="FacebookAI/xlm-roberta-base", window=96)
-TWEETS, REVIEWS, PICTURES = 2000, 200, 64
+TWEETS, REVIEWS, PICTURES = 6000, 400, 64
 REVIEW_CHARS = range(600, 2000)
 
 Score = Callable[[Posts], object]
@@ -120,7 +120,7 @@ def main(
         print(f"| {name} | {' | '.join(cells)} |" + " |" * (3 - len(rates)), flush=True)
 
     warming, timed = workloads(data_dir)
-    few = {name: posts[: len(posts) // 4] for name, posts in timed.items()}
+    few = {name: posts[: len(posts) // 6] for name, posts in timed.items()}
     interfaces: dict[str, Interface] = {
         "Kafka, with the store": kafka,
         "`score`": partial(command, "score"),
