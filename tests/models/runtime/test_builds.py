@@ -13,6 +13,7 @@ from moodstream.models.runtime import builds, post_export
 from moodstream.models.runtime.built_text import open_text
 from moodstream.models.runtime.choice import load_runtime, post_build
 from moodstream.models.runtime.ctranslate2_export import LOADERS
+from moodstream.models.runtime.device import choose_dtype
 from moodstream.models.store.errors import ModelError
 from moodstream.models.store.folder import read_spec
 from tests.toy_models import FUSION, WORDS
@@ -126,4 +127,5 @@ def test_text_needs_no_image_backbone(new_model, backbones, tmp_path):
 def test_pictures_that_cannot_be_exported_run_in_pytorch(new_model, monkeypatch):
     folder = new_model("text", "image")
     monkeypatch.setattr(post_export, "_build_pictures", lambda *_: 1 / 0)
-    torch.testing.assert_close(outputs(folder)[0], outputs(folder, "fp32")[0])
+    precision = "bf16" if choose_dtype(torch.device("cpu")) == torch.bfloat16 else "fp32"
+    torch.testing.assert_close(outputs(folder)[0], outputs(folder, precision)[0])
