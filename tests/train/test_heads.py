@@ -10,7 +10,7 @@ from moodstream.train.config import TrainingError
 from moodstream.train.examples import Example
 from moodstream.train.post.datasets import read_labelled
 from moodstream.train.post.identity import identity_twins
-from moodstream.train.post.names import joined, renamed
+from moodstream.train.post.names import among_facts, joined, renamed
 from moodstream.train.post.respelling import rated, respelled
 
 FEELING = {"good": "positive", "bad": "negative"}
@@ -112,6 +112,21 @@ def test_derived_posts_keep_each_name_with_its_label():
         assert (made.text, label) == (f"{first} lost it, {second}'s fault", "negative")
     both = joined(posts, 20, random.Random(0))
     assert {(made.label, len(made.targets)) for made in both} == {("negative", 3)}
+
+
+def test_a_post_among_facts_keeps_its_label_and_no_fact_names_its_names():
+    praise = Example("", "positive", "Acme is great", targets=(("Acme", "positive"),))
+    facts = [Example("", "neutral", text) for text in ("Acme opens at 9", "It is Monday.")]
+    made = among_facts([praise, *facts], 60, random.Random(0))
+    for post in made:
+        praised = "Acme is great." in post.text
+        assert (post.label, post.targets) == (
+            ("positive", praise.targets) if praised else ("neutral", ())
+        )
+        assert not (praised and "Acme opens" in post.text)
+    assert {"It is Monday. Acme is great.", "Acme is great. It is Monday."} <= {
+        post.text for post in made
+    }
 
 
 def test_twins_differ_in_one_word_for_identity():

@@ -21,6 +21,7 @@ Derivation = Literal[
     "label_from_targets",
     "renamed",
     "joined",
+    "among_facts",
     "identity_twins",
     "identity_frames",
     "rated",

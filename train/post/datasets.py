@@ -24,7 +24,13 @@ from moodstream.train.post.config import DataSet, PostConfig
 from moodstream.train.post.identity import identity_frames, identity_twins
 from moodstream.train.post.labels import label_of, peer_of, tags_of, targets_of
 from moodstream.train.post.mvsa import read_mvsa
-from moodstream.train.post.names import joined, label_from_targets, renamed, with_other_names
+from moodstream.train.post.names import (
+    among_facts,
+    joined,
+    label_from_targets,
+    renamed,
+    with_other_names,
+)
 from moodstream.train.post.respelling import rated, respelled
 from moodstream.train.sampling import at_most
 
@@ -34,6 +40,7 @@ SPLIT_SEED = 0
 _MAKERS = {
     "renamed": renamed,
     "joined": joined,
+    "among_facts": among_facts,
     "identity_twins": identity_twins,
     "identity_frames": identity_frames,
     "rated": rated,

@@ -24,6 +24,7 @@ _ENDINGS = ("", "", "x", "ly", "n", "ra", "tel", "co", "r", "s")
 _JOINTS = (". ", ". ", " ", "! ", " - ", "\n", ". Meanwhile ", "... ")
 # Longer ones cost more, and teach no more.
 JOINED_CHARS = 110
+MOST_FACTS = 5
 
 
 def invented_name(rng: random.Random) -> str:
@@ -69,6 +70,19 @@ def joined(examples: list[Example], count: int, rng: random.Random) -> list[Exam
             label = opinions.pop() if len(opinions) == 1 else None
             text = rng.choice(_JOINTS).join(texts)
             made.append(Example(first.place, label, text, targets=first.targets + second.targets))
+    return made
+
+
+def among_facts(examples: list[Example], count: int, rng: random.Random) -> list[Example]:
+    """A short post among neutral ones. It keeps its label, and its names their verdicts."""
+    pool = [e for e in examples if e.label and e.text and len(e.text) <= JOINED_CHARS]
+    facts = [f"{(e.text or '').rstrip('. ')}." for e in pool if e.label == "neutral"]
+    made = []
+    for post in rng.choices(pool, k=count) if facts else ():
+        drawn = rng.choices(facts, k=rng.randint(2, MOST_FACTS))
+        texts = [fact for fact in drawn if not _names_any(fact, post)]
+        texts.insert(rng.randint(0, len(texts)), f"{(post.text or '').rstrip('. ')}.")
+        made.append(Example(post.place, post.label, " ".join(texts), targets=post.targets))
     return made
 
 
