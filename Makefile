@@ -36,6 +36,7 @@ lint: $(INSTALLED)
 benchmark: install
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt -e '.[benchmark]'
 	$(BIN)/python -m benchmarks.throughput
+	$(BIN)/python -m benchmarks.interfaces
 	$(BIN)/python -m benchmarks.backlog
 	$(BIN)/python -m benchmarks.video_speed
 	$(BIN)/python -m benchmarks.costly_records
@@ -50,9 +51,13 @@ runs/default-heads/model.json: | runs/default-text/model.json
 runs/default-mix/model.json: | runs/default-heads/model.json
 runs/default-brands/model.json: | runs/default-mix/model.json
 runs/default-hard/model.json: | runs/default-brands/model.json
-runs/default/model.json: | runs/default-hard/model.json
-runs/large-text/model.json: | runs/default-hard/model.json
-runs/large/model.json: | runs/large-text/model.json
+runs/large-text/model.json runs/student-start/model.json: | runs/default-hard/model.json
+runs/large-tuned/model.json: | runs/large-text/model.json
+runs/large-tone/model.json: | runs/large-tuned/model.json
+runs/large/model.json: | runs/large-tone/model.json
+runs/student/model.json: | runs/student-start/model.json runs/large-tuned/model.json
+runs/student-tone/model.json: | runs/student/model.json
+runs/default/model.json: | runs/student-tone/model.json
 runs/default-video/model.json: | runs/default/model.json
 
 runs/%/model.json: | $(INSTALLED)

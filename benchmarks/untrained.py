@@ -16,12 +16,14 @@ from moodstream.models.post.network import PostNetwork
 
 SHIPPED = Path(__file__).parents[1] / "models" / "shipped" / "post" / "model.json"
 VOCABULARY = 1000
-_MINILM = {"hidden_size": 384, "intermediate_size": 1536}
+_DEPTH = len(json.loads(SHIPPED.read_bytes())["architecture"]["text"]["layers"])
+_MINILM = {"hidden_size": 384, "intermediate_size": 1536, "num_hidden_layers": _DEPTH}
 _TOY = {"hidden_size": 24, "intermediate_size": 16, "num_hidden_layers": 1}
 
 
 def shipped_spec(toy: bool) -> dict[str, Any]:
     spec = json.loads(SHIPPED.read_bytes())
+    spec["architecture"]["text"]["layers"] = None  # the random backbone has only those kept
     if toy:
         spec["architecture"]["image"]["size"] = 32
     return spec

@@ -77,5 +77,5 @@ def test_a_wheel_works_beside_a_users_modules_of_the_same_names(tmp_path):
         "neutral",
     ]
     assert rows["sunshine"][0:3:2] == ["negative", "text+image"]
-    assert float(rows["rain"][1]) < -0.2  # that its label stays neutral is a known failure
+    assert rows["rain"][0] == "negative"
     assert rows["review"][0:3:2] == ["negative", "text+audio+vision"]

@@ -93,7 +93,6 @@ def test_a_lone_image_is_scored(rain):
     assert rain["modalities"] == ["image"] and rain["probabilities"]["positive"] < 0.01
 
 
-@pytest.mark.xfail(reason="The gate leaves this drawing neutral, with a score of -0.28")
 def test_a_drawing_of_rain_is_negative(rain):
     assert rain["label"] == "negative"
 

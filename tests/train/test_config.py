@@ -17,7 +17,7 @@ def test_every_row_and_variation_combines_with_every_paper_setup(setup):
     assert len({config.model_dump_json(exclude={"output"}) for config in configs}) == len(configs)
 
 
-@pytest.mark.parametrize("name", [*named("default"), *named("video/"), *named("large"), "student"])
+@pytest.mark.parametrize("name", named(("default", "video/", "large", "student")))
 def test_the_other_packaged_configs_load(name):
     assert load_config(name).output.name == name.removeprefix("video/")
 

@@ -1,8 +1,8 @@
-# The shipped model: `default-hard`, whose reading of words stays as it is, learning to use pictures.
+# The shipped model: `student-tone`, whose reading of words stays as it is, learning to use pictures.
 extends: default-text
-init: runs/default-hard
+init: runs/student-tone
 model:
-  text: {window: 96, preparation: 3}
+  text: {window: 96, preparation: 3, layers: [0, 2, 4, 7, 9, 11]}
   image:
     name: google/siglip2-base-patch16-224
     revision: 75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2
@@ -10,6 +10,7 @@ model:
     summary: true
   fusion: {text_alone: true, dropout: 0.3}
   gate: {reach: 7}
+change_bits: 8
 pictures_only: true
 image_text: false # MVSA's pictures are stored too small to read
 data:
@@ -20,7 +21,6 @@ data:
     train: ${data_dir}/mvsa-single/train.jsonl
     dev: ${data_dir}/mvsa-single/dev.jsonl
     balance: 0
-    limit: 672
     dev_limit: 150
     per_epoch: 2700
     metric: weighted_f1
