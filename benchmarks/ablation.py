@@ -38,6 +38,12 @@ def scores_on_test(config: PostConfig | VideoConfig) -> dict[str, float]:
     return next(result["metrics"] for result in results if result["split"] == "test")
 
 
+def over_seeds(scores: list[dict[str, float]], *metrics: str) -> str:
+    """A table's cells: each metric's mean and deviation."""
+    cells = ([score[metric] for score in scores] for metric in metrics)
+    return " | ".join(f"{mean(cell):.1f} ± {stdev(cell):.1f}" for cell in cells)
+
+
 def main(
     overrides: Annotated[list[str] | None, typer.Argument(help="key=value, for every run.")] = None,
     small: Annotated[
@@ -60,11 +66,7 @@ def main(
             for config in configs:
                 config.output = runs / config.output.name / f"seed-{config.seed}"
             scores = [scores_on_test(config) for config in configs]
-            cells = [
-                [score[metric] for score in scores]
-                for metric in ("accuracy", "macro_f1" if data == "hfm" else "weighted_f1")
-            ]
-            figures = " | ".join(f"{mean(cell):.1f} ± {stdev(cell):.1f}" for cell in cells)
+            figures = over_seeds(scores, "accuracy", "macro_f1" if data == "hfm" else "weighted_f1")
             print(f"| {data} | {row} | {figures} |", flush=True)
 
 

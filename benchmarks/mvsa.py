@@ -2,13 +2,12 @@
 
 import json
 from pathlib import Path
-from statistics import mean, stdev
 from typing import Annotated
 
 import typer
 from sklearn.model_selection import StratifiedKFold
 
-from benchmarks.ablation import scores_on_test
+from benchmarks.ablation import over_seeds, scores_on_test
 from benchmarks.deployment import read_posts
 from moodstream.train.config_files import load_config
 
@@ -52,8 +51,7 @@ def main(
             given = [f"seed={seed}", "score_test=true", f"data_dir={data_dir}", f"output={output}"]
             config = load_config("mvsa", [*given, *split, *(overrides or ()), *ROWS[row]])
             scores.append(scores_on_test(config))
-        cells = ([score[metric] for score in scores] for metric in ("accuracy", "weighted_f1"))
-        figures = " | ".join(f"{mean(cell):.1f} ± {stdev(cell):.1f}" for cell in cells)
+        figures = over_seeds(scores, "accuracy", "weighted_f1")
         print(f"| {row} | {figures} |", flush=True)
 
 
