@@ -33,7 +33,10 @@ LEAST_CONFIDENCE = 0.85
 # Lower lines are a blur that no model reads, such as the small print on a thing in a photo.
 LEGIBLE_HEIGHT = 12
 # It has the Greek letters of formulas, without the accents, and so drops half of a word.
-_GREEK_WORD = re.compile("[α-ωΑ-Ω]{3}")
+_GREEK_WORD = re.compile(r"\b(?=[^\W\d]{3})\w{0,30}[α-ωΑ-Ω]")
+# Of Cyrillic and Greek capitals it reads those that look Latin. They are 69% of English letters,
+# so one English line in a thousand has so many and no others.
+_LOOK_ALIKES = re.compile(r"[\W\d]*+(?:[ABCEHIKMNOPTXYZ][\W\d]*+){19,}")
 
 
 class Message(NamedTuple):
@@ -80,7 +83,9 @@ class OcrReader:
         pixels = _as_bgr(page)
         found = [self.models.read(pixels, box) for box in boxes]
         lines = [_line(box, _trusted(read)) for box, read in zip(boxes, found, strict=True)]
-        if _has_unread_words(lines, page):
+        # Tesseract takes a second, and can do nothing for handwriting or a blur in Latin letters.
+        foreign = [line for line, read in zip(lines, found, strict=True) if not _is_latin(read)]
+        if _has_unread_words(foreign, page):
             from moodstream.models.images.scripts import read_lines
 
             again = [at for at, read in enumerate(found) if read.skipped or not lines[at].text]
@@ -123,7 +128,13 @@ def _affordable(boxes: list[np.ndarray]) -> list[np.ndarray]:
 
 def _trusted(read: "Recognised") -> str:
     sure = read.confidence >= LEAST_CONFIDENCE and read.skipped < 0.5
-    return read.text if sure and not _GREEK_WORD.search(read.text) else ""
+    misread = _GREEK_WORD.search(read.text) or _LOOK_ALIKES.fullmatch(read.text)
+    return read.text if sure and not misread else ""
+
+
+def _is_latin(read: "Recognised") -> bool:
+    """Other scripts give gaps, digits and capitals, but few of these."""
+    return not read.skipped and 2 * len(re.findall("[a-z]", read.text)) > len(read.text)
 
 
 def _line(box: np.ndarray, text: str) -> Line:

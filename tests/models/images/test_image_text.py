@@ -48,6 +48,7 @@ OTHER_SCRIPTS = [
     RUSSIAN,
     "Замовлення приїхало вчасно, дякую за чудову роботу",
     "Το νέο κινητό είναι φανταστικό, η μπαταρία κρατάει δύο μέρες",
+    "СКОРО ВСЕ СТАНЕТ ХОРОШО, НЕТ СОМНЕНИЙ",
     "وصل الطلب متأخرا ولم يرد أحد على الهاتف",
 ]
 
@@ -59,6 +60,12 @@ def shot(text, theme="light"):
 @pytest.mark.parametrize(("text", "theme"), [*zip(OTHER_SCRIPTS, cycle(["light", "dark"]))])
 def test_other_scripts_are_read(reader, text, theme):
     assert reader.message(shot(text, theme)) == Message(text)
+
+
+@pytest.mark.xfail(strict=True, reason="Tesseract takes these capitals for Cyrillic and Latin ones")
+def test_greek_capitals_are_read(reader):
+    text = "ΤΟ ΚΙΝΗΤΟ ΕΙΝΑΙ ΠΟΛΥ ΚΑΚΟ ΚΑΙ ΑΡΓΟ"
+    assert reader.message(shot(text)) == Message(text)
 
 
 def test_a_caption_in_another_script_is_told_from_its_photo(reader):
@@ -87,6 +94,17 @@ def test_emoji_and_latin_letters_never_start_tesseract(reader, monkeypatch):
     message = reader.message(shot("Late again 😠😠😠😠 and nobody answers the phone"))
     assert message.text.endswith("nobody answers the phone")
     assert not message.unread
+
+
+def test_latin_letters_that_are_hard_to_read_never_start_tesseract(reader, monkeypatch):
+    monkeypatch.setattr(scripts, "read_lines", None)
+    monkeypatch.setattr(reader.models, "read", lambda *_: Recognised("alittle moe efort", 0.7))
+    assert reader.message(shot(COMPLAINT)) == Message("", True)
+
+
+@pytest.mark.parametrize("text", ["I HATE MY PHONE AND MY BANK", "It needs a 10μF part, not 4kΩ"])
+def test_capitals_and_units_are_not_taken_for_another_script(text):
+    assert image_text._trusted(Recognised(text, 0.95)) == text
 
 
 def test_a_photo_without_text_gets_one_glance(reader, monkeypatch):
