@@ -23,6 +23,9 @@ class TextSpec(BackboneSpec):
     layers: list[NonNegativeInt] | None = Field(
         None, min_length=1, description="Only these of the backbone's layers, as for a student."
     )
+    feed_forward: int | None = Field(
+        None, gt=0, description="Only so many neurons in each feed-forward layer, likewise."
+    )
     preparation: Preparation = Field(
         1,
         description="2 keeps a mark for each handle and site, and reads some emoji in context. "

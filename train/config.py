@@ -44,6 +44,9 @@ class RunConfig(Strict):
     patience: int = Field(5, gt=0, description="Epochs without a dev gain that end a stage.")
     change_bits: Literal[4, 8] = Field(8, description="For storing what tuning changed.")
     rank: int | None = Field(None, gt=0, description="Tune the text backbone by LoRA of this rank.")
+    within_rank: bool = Field(
+        False, description="Earlier changes must fit `rank` too, so the folder does not grow."
+    )
     score_test: bool = False
     seed: int = Field(0, ge=0)
     device: str = "auto"

@@ -68,7 +68,7 @@ class Learner(nn.Module, ABC):
             return {name: p for name, p in tuned.items() if "lora_" in name or p.dim() == 1}
         return tuned
 
-    def add_adapters(self, rank: int) -> None:
+    def add_adapters(self, rank: int, take_over: bool) -> None:
         """From here on, the text backbone's matrices change only by products of this rank."""
         from peft import LoraConfig, LoraModel  # here, since few runs need it
 
@@ -77,6 +77,8 @@ class Learner(nn.Module, ABC):
             config = LoraConfig(r=rank, lora_alpha=rank, target_modules=linear)
             # Not as a child of this module, which would list the backbone twice.
             vars(self)["_adapters"] = LoraModel(self.text.encoder, config, "default")
+            if take_over:
+                _move_into_adapters(self.text, linear)
 
     def enter_stage(self, stage: Stage) -> None:
         self.requires_grad_(False)
@@ -92,6 +94,21 @@ class Learner(nn.Module, ABC):
 
     def _named(self, chosen: set[nn.Parameter]) -> dict[str, nn.Parameter]:
         return {name: value for name, value in self.named_parameters() if value in chosen}
+
+
+@torch.no_grad()
+def _move_into_adapters(text: TextBackbone, names: list[str]) -> None:
+    """Each matrix is reset, and its adapter starts as the strongest directions of its change."""
+    pretrained = TextBackbone(text.spec).encoder
+    for name in names:
+        layer, original = text.encoder.get_submodule(name), pretrained.get_submodule(name).weight
+        if (change := layer.base_layer.weight.cpu() - original).any():
+            down, up = layer.lora_A["default"].weight, layer.lora_B["default"].weight
+            left, strengths, right = torch.linalg.svd(change, full_matrices=False)
+            halves = strengths[: len(down)].sqrt()
+            down.copy_(halves[:, None] * right[: len(down)])
+            up.copy_(left[:, : len(down)] * halves)
+            layer.base_layer.weight.copy_(original)
 
 
 def layer_of(parameter: str) -> int:

@@ -36,7 +36,7 @@ def train(config: PostConfig | VideoConfig) -> None:
         torch.manual_seed(config.seed)
         learner = training.build_learner(cache, process).to(process.device)
         if config.rank:
-            learner.add_adapters(config.rank)
+            learner.add_adapters(config.rank, config.within_rank)
         process.say(f"Training on {process.count} x {process.device.type} in {learner.dtype}")
         Trainer(config, learner, state, process).fit()
         if not process.leads:

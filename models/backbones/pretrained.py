@@ -10,7 +10,7 @@ import transformers
 from PIL import Image
 from tokenizers import Tokenizer
 from torch import Tensor
-from torch.nn import ModuleList
+from torch.nn import Linear, ModuleList, Parameter
 from transformers import AutoConfig, AutoImageProcessor, AutoModel
 from transformers.utils import cached_file
 
@@ -54,6 +54,8 @@ class TextBackbone(TextEncoder):
         super().__init__(pretrained(AutoModel, spec, config=config, dtype=torch.float32))
         if spec.layers:
             _keep_layers(self.encoder, spec)
+        if spec.feed_forward:
+            _keep_neurons(self.encoder, spec.feed_forward)
         self.spec = spec
         self.features: int = config.hidden_size
         if not torch.cuda.is_available():
@@ -76,6 +78,25 @@ def _keep_layers(encoder: Any, spec: TextSpec) -> None:
     )
     encoder.set_submodule(name, ModuleList(stack[at] for at in spec.layers))
     encoder.config.num_hidden_layers = len(spec.layers)
+
+
+def feed_forward_layers(encoder: Any) -> list[tuple[Linear, Linear]]:
+    """Each layer's product into its neurons, and the one out of them."""
+    return [
+        (layer.intermediate.dense, layer.output.dense)
+        for layer in encoder.modules()
+        if hasattr(layer, "intermediate")
+    ]
+
+
+def _keep_neurons(encoder: Any, count: int) -> None:
+    """The first ones. Training chooses better ones, and stores them as changes to these."""
+    if not (pairs := feed_forward_layers(encoder)) or count > pairs[0][0].out_features:
+        raise ModelError(f"`feed_forward` needs layers like BERT's, of {count} neurons or more")
+    for up, down in pairs:
+        kept = up.weight[:count], up.bias[:count], down.weight[:, :count]
+        up.weight, up.bias, down.weight = (Parameter(part.detach().clone()) for part in kept)
+        up.out_features = down.in_features = encoder.config.intermediate_size = count
 
 
 class ImageBackbone(ImageEncoder):

@@ -10,15 +10,17 @@ from safetensors.torch import load_file
 from transformers import BertConfig, BertModel
 
 import moodstream
-from moodstream.models.backbones.pretrained import TextBackbone
+from moodstream.models.backbones.pretrained import TextBackbone, feed_forward_layers
 from moodstream.models.post.model import PostModel
 from moodstream.models.spec import TextSpec
 from moodstream.models.store.errors import ModelError
 from moodstream.train.config import TrainingError
 from moodstream.train.post.config import Losses
 from moodstream.train.post.losses import Objective
+from moodstream.train.post.narrowing import prune
 
 FEELING = {"good": "positive", "bad": "negative"}
+ALMOST_STILL = "stages.tuned={epochs: 1, lr: 1.0e-9, text_lr: 1.0e-9}"
 SCHEDULE = "stages.tuned={epochs: 3, lr: 0.01, text_lr: 0.003, text_dropout: 0}"
 
 
@@ -110,3 +112,39 @@ def test_tuning_of_low_rank_gives_a_smaller_folder_that_can_be_tuned_again(
     write_posts(post | {"label": opposite[post["label"]]} for post in opinions(200))
     second = train_on_text("second", f"model.text.name={deep}", f"init={first}", SCHEDULE, "rank=2")
     assert (max(ranks(second)), labels(second)) == (4, [*opposite.values()])
+
+    still = f"model.text.name={deep}", f"init={second}", "within_rank=true", ALMOST_STILL
+    assert max(ranks(train_on_text("cut", *still, "rank=3"))) == 3
+    whole = train_on_text("whole", *still, "rank=4")
+    assert max(ranks(whole)) == 4
+    before, after = (PostModel.load(f, torch.float32).text.state_dict() for f in (second, whole))
+    torch.testing.assert_close(after, before, atol=0.01, rtol=0)
+
+
+def test_pruning_drops_the_inputs_that_others_stand_in_for():
+    torch.manual_seed(0)
+    free = torch.randn(2000, 6)
+    inputs = torch.cat([free, free @ torch.randn(6, 4) / 3], dim=1)
+    weight = torch.randn(5, 10)
+    kept, refitted = prune(weight, inputs.T.cov(), 6)
+    expected = inputs @ weight.T
+    assert kept.sum() == 6
+    assert (inputs[:, kept] @ refitted.T - expected).var() < 0.01 * expected.var()
+
+
+@pytest.mark.slow
+def test_a_narrower_student_begins_with_its_parent_s_answers(train_on_text, write_posts, deep):
+    write_posts(opinions(200))
+    text = f"model.text.name={deep}"
+    wide = train_on_text("wide", text, SCHEDULE)
+    asked = text, "model.text.feed_forward=12", ALMOST_STILL
+    narrow = train_on_text("narrow", *asked, f"init={wide}")
+    layers = feed_forward_layers(PostModel.load(narrow, torch.float32).text.encoder)
+    assert {(up.weight.shape[0], down.weight.shape[1]) for up, down in layers} == {(12, 12)}
+    assert labels(narrow) == labels(wide) == [*FEELING.values()]
+    with pytest.raises(TrainingError, match="at most that of `init`: 12"):
+        train_on_text("wider", text, "model.text.feed_forward=16", f"init={narrow}")
+    with pytest.raises(TrainingError, match="`change_bits` must be 8"):
+        train_on_text("coarse", f"init={narrow}", "model=null", "change_bits=4")
+    with pytest.raises(ModelError, match="of 9999 neurons or more"):
+        TextBackbone(TextSpec(name=str(deep), feed_forward=9999))

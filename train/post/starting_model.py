@@ -7,15 +7,18 @@ from pydantic import ValidationError
 from torch import Tensor
 
 from moodstream.feeds.tags import TAG_HEADS
+from moodstream.models.backbones.pretrained import TextBackbone
 from moodstream.models.post.model import TEXT_ALONE, PostModel, for_words_alone
 from moodstream.models.post.spec import TARGET_LABELS, Architecture, PostSpec, TagSpec
 from moodstream.models.runtime.device import choose_dtype
+from moodstream.models.spec import TextSpec
 from moodstream.models.store.folder import read_spec
 from moodstream.models.store.weights import apply_changes, read_weights
 from moodstream.train.config import TrainingError
 from moodstream.train.examples import Example
 from moodstream.train.learner import layer_of
 from moodstream.train.post.config import PostConfig
+from moodstream.train.post.narrowing import narrow_into
 from moodstream.train.post.scenes import embed_scenes, read_scenes
 
 
@@ -48,9 +51,11 @@ def build_model(
         spec = PostSpec.model_validate({"labels": labels, "architecture": parts.model_dump()})
     except ValidationError as error:
         raise TrainingError(error.errors()[0]["msg"].removeprefix("Value error, ")) from None
+    if parts.text and parts.text.feed_forward and config.change_bits < 8:
+        raise TrainingError("`change_bits` must be 8: a narrowed layer is all change")
     model = PostModel(spec, choose_dtype(device, config.precision))
     if init and parent:
-        _inherit(model, parent, init)
+        _inherit(model, parent, init, [example.text for example in examples if example.text])
     if model.gate and not (parent and _same_scenes(parts, parent.architecture)):
         model.gate.scenes.copy_(embed_scenes(spec.architecture))
     return model.to(device)
@@ -71,9 +76,9 @@ def _add_heads(parts: Architecture, labels: list[str], examples: list[Example]) 
             parts.tags.setdefault(name, TagSpec(classes=list(tag.classes)))
 
 
-def _inherit(model: PostModel, parent: PostSpec, folder: Path) -> None:
-    texts = (spec.architecture.text for spec in (model.spec, parent))
-    if len({text and (text.name, text.revision) for text in texts}) > 1:
+def _inherit(model: PostModel, parent: PostSpec, folder: Path, texts: list[str]) -> None:
+    backbones = (spec.architecture.text for spec in (model.spec, parent))
+    if len({text and (text.name, text.revision) for text in backbones}) > 1:
         raise TrainingError(f"`model.text` must be that of `init`: {parent.architecture.text}")
     stored, changes = read_weights(folder)
     if not _same_scenes(model.spec.architecture, parent.architecture):
@@ -96,8 +101,23 @@ def _inherit(model: PostModel, parent: PostSpec, folder: Path) -> None:
             raise TrainingError(f"`model` does not fit the weights of `init`, at {name}")
         fresh.copy_(stored.get(name, fresh))
     if model.text and parent.architecture.text:
-        kept = _of_kept_layers(changes, parent.architecture.text.layers, model.text.spec.layers)
-        apply_changes(model.text, kept)
+        _inherit_text(model.text, parent.architecture.text, changes, texts)
+
+
+def _inherit_text(
+    text: TextBackbone, parent: TextSpec, changes: dict[str, Tensor], texts: list[str]
+) -> None:
+    changes = _of_kept_layers(changes, parent.layers, text.spec.layers)
+    if text.spec.feed_forward == parent.feed_forward:
+        apply_changes(text, changes)
+        return
+    if parent.feed_forward and not 0 < (text.spec.feed_forward or 0) < parent.feed_forward:
+        raise TrainingError(
+            f"`model.text.feed_forward` must be at most that of `init`: {parent.feed_forward}"
+        )
+    wide = TextBackbone(text.spec.model_copy(update={"feed_forward": parent.feed_forward}))
+    apply_changes(wide, changes)
+    narrow_into(text, wide, texts)
 
 
 def _of_kept_layers(
