@@ -31,7 +31,7 @@ def changes_folder(folder: Path, spec: VideoSpec) -> Path:
     """A copy of 0.5's shipped video model has none of its own, and names them by their digest."""
     if spec.shared_text is None:
         return folder
-    for other in (folder.parent / "post", SHIPPED / "video"):
+    for other in (folder.parent / "post", SHIPPED / "text-0.5"):
         if (other / WEIGHTS_FILE).is_file() and changes_digest(other) == spec.shared_text:
             return other
     raise ModelError(

@@ -106,7 +106,6 @@ def test_a_video_model_of_format_1_keeps_its_damping(tmp_path, margin):
 def test_the_shipped_video_model_has_its_own_text_backbone():
     video = find_model("shipped", "video")
     assert changes_folder(video, read_spec(video, VideoSpec)) == video
-    assert changes_digest(video) == RELEASED_BACKBONE
 
 
 def test_a_copied_video_model_takes_no_other_post_models_backbone(tmp_path, new_model):
@@ -115,7 +114,7 @@ def test_a_copied_video_model_takes_no_other_post_models_backbone(tmp_path, new_
     beside.mkdir()
     shutil.copy(new_model("text") / "weights.safetensors", beside)
     spec.shared_text = RELEASED_BACKBONE
-    assert changes_folder(video, spec) == find_model("shipped", "video")
+    assert changes_digest(changes_folder(video, spec)) == RELEASED_BACKBONE
     spec.shared_text = changes_digest(beside)
     assert changes_folder(video, spec) == beside
     spec.shared_text = "that of an earlier release"
