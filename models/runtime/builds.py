@@ -18,7 +18,7 @@ from moodstream.models.runtime.overflow import weight_steps
 from moodstream.models.store.errors import ModelError
 
 # Raise it with any change to what a build holds.
-BUILD_VERSION = 4
+BUILD_VERSION = 5
 BUILDS_KEPT = 10
 CHECKSUMS_FILE = "checksums.txt"
 NOT_EXPORTABLE_STATUS = 3

@@ -10,7 +10,7 @@ from onnx import helper, numpy_helper
 
 from moodstream.models.runtime.overflow import PROBE_SIDE, weight_steps
 
-# Smaller products, such as MLFC's own, gain too little for their rounding.
+# In a backbone, smaller products gain too little for their rounding.
 SMALLEST_SIDE = 256
 _OPSETS = [helper.make_opsetid("", 20), helper.make_opsetid("com.microsoft", 1)]
 
@@ -44,16 +44,16 @@ def quantize_if_accurate(
     return "fp32"
 
 
-def quantise(model: onnx.ModelProto, steps: int, *, batched: bool) -> bool:
+def quantise(
+    model: onnx.ModelProto, steps: int, *, batched: bool, smallest: int = SMALLEST_SIDE
+) -> bool:
     """Change `model` in place, and say whether it had any product to change.
 
     Weights get a scale for each column and inputs one for each token. With ONNX Runtime's own
     single scale, one token's outlier coarsens all the others: the error is three times larger.
     """
     graph = model.graph
-    weights = {
-        w.name: w for w in graph.initializer if len(w.dims) == 2 and min(w.dims) >= SMALLEST_SIDE
-    }
+    weights = {w.name: w for w in graph.initializer if len(w.dims) == 2 and min(w.dims) >= smallest}
     nodes: list[onnx.NodeProto] = []
     constants = {
         "int8/axis": np.array([-1]),
