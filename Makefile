@@ -37,6 +37,7 @@ benchmark: install
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt -e '.[benchmark]'
 	$(BIN)/python -m benchmarks.throughput
 	$(BIN)/python -m benchmarks.interfaces
+	$(BIN)/python -m benchmarks.workers
 	$(BIN)/python -m benchmarks.backlog
 	$(BIN)/python -m benchmarks.video_speed
 	$(BIN)/python -m benchmarks.costly_records
@@ -58,7 +59,8 @@ runs/large/model.json: | runs/large-tone/model.json
 runs/student/model.json: | runs/student-start/model.json runs/large-tuned/model.json
 runs/student-tone/model.json: | runs/student/model.json
 runs/default/model.json: | runs/student-tone/model.json
-runs/default-video/model.json: | runs/default/model.json
+runs/video-text/model.json: | runs/large/model.json
+runs/default-video/model.json: | runs/video-text/model.json runs/default/model.json
 
 runs/%/model.json: | $(INSTALLED)
 	$(BIN)/moodstream train $*
