@@ -4,18 +4,24 @@ import asyncio
 import base64
 import io
 import random
-import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from contextlib import AbstractContextManager, suppress
+from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 
 import emoji
 import typer
 from PIL import Image
 
-from benchmarks.deployment import Posts, read_posts, resident_mb, round_trip, running_worker
+from benchmarks.deployment import (
+    Posts,
+    read_posts,
+    resident_mb,
+    round_trip,
+    running_worker,
+    serving,
+)
 from moodstream.feeds.limits import Limits
 from moodstream.stream.local.launcher import LocalWorker
 from moodstream.stream.settings import KafkaSettings
@@ -49,13 +55,8 @@ class _Pictures(BaseHTTPRequestHandler):
         pass
 
 
-@contextmanager
-def picture_server() -> Iterator[str]:
-    ThreadingHTTPServer.request_queue_size = 512
-    with ThreadingHTTPServer(("127.0.0.1", 0), _Pictures) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}"
-        server.shutdown()
+def picture_server() -> AbstractContextManager[str]:
+    return serving(_Pictures)
 
 
 def prose_of(data_dir: Path) -> str:

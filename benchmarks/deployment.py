@@ -7,9 +7,11 @@ import random
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from http.server import ThreadingHTTPServer
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -105,6 +107,16 @@ def running_worker(**settings: object) -> Iterator[tuple[KafkaSettings, LocalWor
         worker.start()
         worker.wait_until_ready(PATIENCE_SECONDS)
         yield KafkaSettings.model_construct(brokers=services.brokers), worker
+
+
+@contextmanager
+def serving(handler: Any) -> Iterator[str]:
+    """The URL of an HTTP server on loopback."""
+    ThreadingHTTPServer.request_queue_size = 512
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
 
 
 def resident_mb(worker: LocalWorker) -> float:
