@@ -58,7 +58,9 @@ runs/large-tone/model.json: | runs/large-tuned/model.json
 runs/large/model.json: | runs/large-tone/model.json
 runs/student/model.json: | runs/student-start/model.json runs/large-tuned/model.json
 runs/student-tone/model.json: | runs/student/model.json
-runs/default/model.json: | runs/student-tone/model.json
+runs/student-narrow/model.json: | runs/student-tone/model.json
+runs/student-last/model.json: | runs/student-narrow/model.json runs/large-tone/model.json
+runs/default/model.json: | runs/student-last/model.json
 runs/video-text/model.json: | runs/large/model.json
 runs/default-video/model.json: | runs/video-text/model.json runs/default/model.json
 

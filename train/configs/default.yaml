@@ -1,8 +1,8 @@
-# The shipped model: `student-tone`, whose reading of words stays as it is, learning to use pictures.
+# The shipped model: `student-last`, whose reading of words stays as it is, learning to use pictures.
 extends: default-text
-init: runs/student-tone
+init: runs/student-last
 model:
-  text: {window: 96, preparation: 3, layers: [0, 2, 4, 7, 9, 11]}
+  text: {window: 96, preparation: 3, layers: [0, 2, 4, 7, 9, 11], feed_forward: 768}
   image:
     name: google/siglip2-base-patch16-224
     revision: 75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2

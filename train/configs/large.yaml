@@ -6,3 +6,4 @@ model:
     name: sentence-transformers/paraphrase-multilingual-mpnet-base-v2
     revision: 4328cf26390c98c5e3c738b4460a05b95f4911f5
     layers: null
+    feed_forward: null

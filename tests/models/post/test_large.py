@@ -9,7 +9,7 @@ from moodstream.models.store.folder import find_model, read_spec
 
 def test_it_has_every_head_and_reads_pictures_as_the_default_does():
     large, default = (read_spec(find_model(n, "post"), PostSpec) for n in ("large", "shipped"))
-    differing = {"text": {"name", "revision", "layers"}}
+    differing = {"text": {"name", "revision", "layers", "feed_forward"}}
     assert large.labels == default.labels
     assert large.architecture.model_dump(exclude=differing) == default.architecture.model_dump(
         exclude=differing

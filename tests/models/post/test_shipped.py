@@ -121,7 +121,7 @@ def test_an_opinion_anywhere_in_a_long_text_counts(shares, place, opinion, expec
     assert label(shares("".join(parts))) == expected
 
 
-@pytest.mark.xfail(reason="Six layers lose short praise in a window of repeated facts")
+@pytest.mark.xfail(reason="It is nearly even, 0.50 to 0.43, and may tip on another processor")
 def test_praise_with_a_number_counts_before_flat_facts(shares):
     assert label(shares(f"I love it, order 3fa9c01b. {FILLER}")) == "positive"
 
@@ -166,7 +166,7 @@ def test_a_posts_probabilities_do_not_depend_on_its_batch(engine):
         assert together == pytest.approx(shares_of(engine, each)[0], abs=0.01)
 
 
-@pytest.mark.xfail(reason="Tuning on posts about brands cost two points here: it has 0.710")
+@pytest.mark.xfail(reason="Tuning on posts about brands cost two points here: it has 0.713")
 def test_it_keeps_its_accuracy_on_dev_tweets(engine, public_data):
     posts = [
         json.loads(line)

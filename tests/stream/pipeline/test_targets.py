@@ -34,12 +34,7 @@ def verdicts(result):
         ),
         ("#Acme is terrible, #Rival is great", "acme", "rival"),
         ("I love Booking.com but Trips.com is awful", "Trips.com", "Booking.com"),
-        pytest.param(
-            f"Acme is terrible. {FILLER} Rival is great. {FILLER}",
-            "Acme",
-            "Rival",
-            marks=pytest.mark.xfail(reason="Six layers lose short praise among repeated facts"),
-        ),
+        (f"Acme is terrible. {FILLER} Rival is great. {FILLER}", "Acme", "Rival"),
         ("Acmeは最悪だったけど、Rivalは最高でした", "Acme", "Rival"),
     ],
     ids=["handles", "hashtags", "sites", "long", "japanese"],
