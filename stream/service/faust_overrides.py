@@ -170,10 +170,11 @@ class Consumer(driver.Consumer):
 
     async def _getmany(self, active_partitions: Any, timeout: float) -> Any:
         # Below the peak rate, Faust would fetch each record alone, at more cost than its scoring.
-        await asyncio.sleep(self._fetch_at - time.monotonic())
+        await asyncio.sleep(pause := self._fetch_at - time.monotonic())
         found = await super()._getmany(active_partitions, timeout)
         caught_up = sum(map(len, found.values())) < self.app.conf.broker_max_poll_records
-        self._fetch_at = time.monotonic() + self.fetch_pause_seconds * caught_up
+        # aiokafka fetches ahead, so what came during a pause is given only by the next call.
+        self._fetch_at = time.monotonic() + self.fetch_pause_seconds * (caught_up and pause <= 0)
         return found
 
     def _to_message(self, tp: TP, record: Any) -> Any:
