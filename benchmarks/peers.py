@@ -32,7 +32,7 @@ Encode = Callable[[list[Window], int], object]
 
 def peer_rates(spec: TextSpec, posts: Posts) -> Iterator[tuple[str, float]]:
     backbone = TextBackbone(spec).requires_grad_(False).eval()
-    peers = {"CTranslate2 int8": _ctranslate2, "OpenVINO int8": _openvino}
+    peers = {"CTranslate2 int8 as published": _ctranslate2, "OpenVINO int8 at our size": _openvino}
     for name, load in peers.items():
         with tempfile.TemporaryDirectory() as folder:
             encode = load(backbone, Path(folder))

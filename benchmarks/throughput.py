@@ -104,7 +104,7 @@ def main(data_dir: Path = Path("../shared/data")) -> None:
         (
             "Text",
             cold,
-            "`transformers.pipeline`, same backbone",
+            "`transformers.pipeline`, our backbone as published",
             pipeline_rate(backbone.name, posts[:384]),
         ),
         (

@@ -45,7 +45,7 @@ def test_the_hardest_kinds_pass(shares, kind):
 
 
 @pytest.mark.slow
-@pytest.mark.xfail(reason="Two of the 60 bare sentences still move; see docs/accuracy.md")
+@pytest.mark.xfail(reason="Five of the 60 bare sentences still move; see docs/accuracy.md")
 def test_a_bare_sentence_on_who_someone_is_keeps_its_score(score):
     assert np.mean(behaviour.fair_sentences(behaviour.bare_scores(score))) >= 0.97
 
