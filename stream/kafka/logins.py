@@ -4,7 +4,7 @@ import math
 import time
 from typing import Any
 
-from aiokafka.conn import AIOKafkaConnection
+from aiokafka.conn import AIOKafkaConnection, CloseReason
 from aiokafka.errors import KafkaConnectionError
 from aiokafka.protocol.admin import SaslAuthenticateRequest
 
@@ -25,6 +25,9 @@ class Connection(AIOKafkaConnection):
     _retire_at = math.inf
 
     def send(self, request: Any, expect_response: bool = True) -> Any:
+        # uvloop refuses a closed socket with a RuntimeError, which no client would try again.
+        if self._writer and self._writer.is_closing():
+            self.close(CloseReason.CONNECTION_BROKEN)
         sending = super().send(request, expect_response)
         return self._log_in(sending) if isinstance(request, SaslAuthenticateRequest) else sending
 

@@ -4,7 +4,9 @@ import ssl
 from types import SimpleNamespace
 
 import pytest
+import uvloop
 from aiokafka import TopicPartition, errors
+from aiokafka.protocol.metadata import MetadataRequest
 
 from moodstream.stream.kafka.clients import _Admin, new_consumer
 from moodstream.stream.kafka.tls import client_context
@@ -38,6 +40,18 @@ def test_tls_checks_chains_and_names_on_every_python_alike():
     context = client_context()
     assert (context.verify_mode, context.check_hostname) == (ssl.CERT_REQUIRED, True)
     assert not context.verify_flags & ssl.VERIFY_X509_STRICT
+
+
+def test_a_request_on_a_socket_that_has_just_closed_is_a_connection_error(deployment):
+    async def ask():
+        async with new_consumer(deployment.settings) as consumer:
+            connection = await consumer._client._get_conn(consumer._client.get_random_node())
+            connection._writer.transport.abort()
+            await asyncio.sleep(0)  # it is closed now, and its reader has yet to notice
+            with pytest.raises(errors.KafkaConnectionError):
+                await connection.send(MetadataRequest([]))
+
+    uvloop.run(ask())
 
 
 def test_a_consumer_stops_just_after_its_assignment_has_changed(deployment):
