@@ -16,14 +16,19 @@ from moodstream.models.post.network import PostNetwork
 
 SHIPPED = Path(__file__).parents[1] / "models" / "shipped" / "post" / "model.json"
 VOCABULARY = 1000
-_DEPTH = len(json.loads(SHIPPED.read_bytes())["architecture"]["text"]["layers"])
-_MINILM = {"hidden_size": 384, "intermediate_size": 1536, "num_hidden_layers": _DEPTH}
+_TEXT = json.loads(SHIPPED.read_bytes())["architecture"]["text"]
+_MINILM = {
+    "hidden_size": 384,
+    "intermediate_size": _TEXT["feed_forward"],
+    "num_hidden_layers": len(_TEXT["layers"]),
+}
 _TOY = {"hidden_size": 24, "intermediate_size": 16, "num_hidden_layers": 1}
 
 
 def shipped_spec(toy: bool) -> dict[str, Any]:
     spec = json.loads(SHIPPED.read_bytes())
-    spec["architecture"]["text"]["layers"] = None  # the random backbone has only those kept
+    # The random backbone has only what is kept.
+    spec["architecture"]["text"] |= {"layers": None, "feed_forward": None}
     if toy:
         spec["architecture"]["image"]["size"] = 32
     return spec
