@@ -13,7 +13,7 @@ import typer
 from benchmarks.deployment import PATIENCE_SECONDS, Posts, round_trip
 from benchmarks.interfaces import workloads
 from benchmarks.postgresql import local_postgresql
-from benchmarks.throughput import TERMS
+from benchmarks.throughput import TERMS, numbered
 from moodstream.store.database import Store, get_state
 from moodstream.stream.kafka.clients import create_topics
 from moodstream.stream.local.launcher import LocalWorker, local_services
@@ -49,7 +49,7 @@ def main(
                     return
             time.sleep(0.1)
 
-    posts = [post | {"id": str(at)} for at, post in enumerate(workloads(data_dir)[1]["tweets"])]
+    posts = numbered(workloads(data_dir)[1]["tweets"])
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         local = stack.enter_context(local_services(folder))
